@@ -1,0 +1,1 @@
+"""Find the competing narratives in a corpus, who tells which, and how that changes."""

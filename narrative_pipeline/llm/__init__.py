@@ -1,0 +1,1 @@
+"""Calls to language models: providers, the ledger, the budget and prompts."""

@@ -1,0 +1,1 @@
+"""The mathematics: plain estimators on arrays."""

@@ -1,0 +1,1 @@
+"""What a study hands over: the HTML report and the exports."""

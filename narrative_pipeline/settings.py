@@ -1,0 +1,94 @@
+"""YAML that people type, checked against a pydantic model."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from narrative_pipeline.errors import UserError
+
+MAX_YAML_BYTES = 10_000_000
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """A block of settings. An unknown key is an error, so that a typo is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class _WordLoader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that `no` and `007` stay as typed; pydantic converts."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        # Nested aliases let a small file expand without bound.
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(
+                problem="text that starts with * needs quotation marks",
+                problem_mark=self.peek_event().start_mark,
+            )
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        node.value = [(key, value) for key, value in node.value if not _is_null(value)]
+        return super().construct_mapping(node, deep)
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def load_yaml(path: Path, model: type[Model]) -> Model:
+    try:
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise UserError(f"{path} is over {MAX_YAML_BYTES:,} bytes: is it the right file?")
+        content = yaml.load(path.read_bytes(), _WordLoader)
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror}): check the path") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(
+            f"{path}, line {line}: {error.problem}; indent with spaces, and put quotation marks "
+            "around text that holds ': '"
+        ) from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply: is it the right file?") from error
+    return validate(model, content or {}, str(path))
+
+
+def validate(model: type[Model], content: Any, source: str) -> Model:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        # A mistyped key also makes the right one missing, and the typo is the better clue.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(str(fault["loc"][-1]), _keys(model), n=1)
+            advice = f"did you mean '{near[0]}'?" if near else "remove it"
+            problem = f"'{place}' is not a setting; {advice}"
+        elif fault["type"] == "missing":
+            problem = f"'{place}' is missing; add it"
+        else:
+            reason = fault["msg"].removeprefix("Value error, ")
+            found = f", not '{fault['input']}'" if isinstance(fault["input"], str) else ""
+            problem = f"{place}: {reason}{found}" if place else reason
+        raise UserError(f"{source}: {problem}") from error
+
+
+def _keys(annotation: Any) -> set[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        return set(fields).union(*(_keys(field.annotation) for field in fields.values()))
+    return set().union(*map(_keys, get_args(annotation)))

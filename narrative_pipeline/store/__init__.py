@@ -1,0 +1,1 @@
+"""Immutable files, the manifest that publishes them, and the DuckDB catalogue."""

@@ -1,0 +1,1 @@
+"""One area of interest: relevance, questions, readers, sampling, estimates and summaries."""
