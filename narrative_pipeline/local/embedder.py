@@ -1,0 +1,163 @@
+"""Texts to unit vectors, by a small model on this machine."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from narrative_pipeline.digest import digest
+from narrative_pipeline.errors import UserError, require_extra
+from narrative_pipeline.progress import progress, say
+from narrative_pipeline.store.cache import Cache
+
+DIMENSIONS = 384
+_TEXTS_PER_SAVE = 256
+# Tokenizing a whole book only to keep its first lines would take longer than the model does.
+_MAX_CHARACTERS = 4000
+_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime")
+
+
+def download(repository: str, revision: str, filename: str) -> Path:
+    """A file of a Hugging Face model; only the first use needs the network."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(kept := try_to_load_from_cache(repository, filename, revision=revision), str):
+        return Path(kept)
+    say(f"Downloading {filename} of {repository} (first use only)")
+    try:
+        return Path(hf_hub_download(repository, filename, revision=revision))
+    # The hub passes on the errors of its HTTP and transfer libraries, which share no base class.
+    except Exception as error:
+        raise UserError(
+            f"Cannot download {repository} from Hugging Face ({type(error).__name__}): check the "
+            "connection and the free disk space, then run again"
+        ) from error
+
+
+class Embedder:
+    """Mean-pooled sentence vectors, kept on disk by their text."""
+
+    name: str
+    revision: str
+    max_tokens: int
+
+    def __init__(self, cache_dir: Path) -> None:
+        self._cache_path = Path(cache_dir) / "embeddings.sqlite"
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """Return float32 unit rows. A text is read as far as `max_tokens`."""
+        cleaned = [" ".join(text[:_MAX_CHARACTERS].split()) for text in texts]
+        keys = [digest(self.name, self.revision, text) for text in cleaned]
+        cache = Cache(self._cache_path)
+        found = cache.get(set(keys))
+        missing = {key: text for key, text in zip(keys, cleaned, strict=True) if key not in found}
+        if missing:
+            found |= self._compute(list(missing), list(missing.values()), cache)
+        vectors = np.frombuffer(b"".join(found[key] for key in keys), np.float16)
+        vectors = vectors.reshape(-1, DIMENSIONS).astype(np.float32)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def _compute(self, keys: list[str], texts: Sequence[str], cache: Cache) -> dict[str, bytes]:
+        tokenizer, network = self._tokenizer, self._network
+
+        # One text per call and one thread per text: int8 scales are taken over a whole batch, so
+        # batching would make a vector depend on its neighbours. Nothing is spent on padding either.
+        def encode(text: str) -> bytes:
+            vector = network(np.array([tokenizer(text)], np.int64))[0].mean(axis=0)
+            return (vector / np.linalg.norm(vector)).astype(np.float16).tobytes()
+
+        computed: dict[str, bytes] = {}
+        with ThreadPoolExecutor(_cores()) as pool, progress("Embedding", len(texts)) as advance:
+            for start in range(0, len(texts), _TEXTS_PER_SAVE):
+                part = slice(start, start + _TEXTS_PER_SAVE)
+                entries = dict(zip(keys[part], pool.map(encode, texts[part]), strict=True))
+                cache.put(entries)
+                computed |= entries
+                advance(len(entries))
+        return computed
+
+    @cached_property
+    def _tokenizer(self) -> Callable[[str], list[int]]:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(self._file("tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self.max_tokens)
+        return lambda text: tokenizer.encode(text).ids
+
+    @cached_property
+    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Token ids (1, tokens) to their vectors (1, tokens, DIMENSIONS)."""
+        raise NotImplementedError
+
+    def _file(self, filename: str) -> Path:
+        return download(self.name, self.revision, filename)
+
+
+class EnglishEmbedder(Embedder):
+    name = "Xenova/all-MiniLM-L6-v2"
+    revision = "751bff37182d3f1213fa05d7196b954e230abad9"
+    max_tokens = 256
+
+    @cached_property
+    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(
+            self._file("onnx/model_quantized.onnx"), options, ["CPUExecutionProvider"]
+        )
+
+        def run(ids: np.ndarray) -> np.ndarray:
+            masks = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            return session.run(None, {"input_ids": ids, **masks})[0]
+
+        return run
+
+
+class MultilingualEmbedder(Embedder):
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    revision = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    max_tokens = 128
+
+    @cached_property
+    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
+        require_extra("local", "Embedding languages other than English", "torch", "transformers")
+        self._file("config.json")
+        folder = self._file("model.safetensors").parent
+        import torch
+        from transformers import BertModel
+
+        model = BertModel.from_pretrained(folder, local_files_only=True).eval()
+
+        def run(ids: np.ndarray) -> np.ndarray:
+            with torch.inference_mode():
+                return model(torch.from_numpy(ids)).last_hidden_state.numpy()
+
+        return run
+
+
+def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto") -> Embedder | None:
+    """The embedder for a corpus's languages. With `auto`, None if the local extra is absent."""
+    kinds = {"english": EnglishEmbedder, "multilingual": MultilingualEmbedder}
+    if name == "none" or (name == "auto" and not all(map(find_spec, _MODULES))):
+        return None
+    if name == "auto":
+        name = "english" if set(languages) <= {"en"} else "multilingual"
+    if name not in kinds:
+        raise UserError(f"models.embedder is '{name}': choose auto, english, multilingual or none")
+    require_extra("local", f"The {name} embedder", *_MODULES)
+    return kinds[name](cache_dir)
+
+
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
