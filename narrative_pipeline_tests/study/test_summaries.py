@@ -1,0 +1,96 @@
+import polars as pl
+import pytest
+
+from narrative_pipeline.study.answers import Answer
+from narrative_pipeline.study.questions import Question
+from narrative_pipeline.study.summaries import shorten, summarise_plainly
+
+QUESTIONS = [
+    Question(id="q1", text="Build it?", options={"a": "Build the dam.", "b": "Stop the dam."}),
+    Question(id="q2", text="Fish?", options={"a": "The fish will thrive", "b": "Fish will die."}),
+    Question(id="q3", text="Water?", options={"a": "Water matters.", "b": "Water is trivial."}),
+]
+FOR, AGAINST = (0.95, 0.8, 0.99), (0.05, 0.1, 0.99)
+TYPES = {"quote": pl.String, "quote_start": pl.Int32, "unsupported": pl.Boolean}
+
+
+def summarise(profiles, quote=lambda document, question: None, copies=None, unsupported=()):
+    """Ten documents for each narrative, which give its likeliest answers."""
+    chances, shares, answers = [], [], []
+    for narrative, profile in enumerate(profiles):
+        for question, chance in zip(QUESTIONS, profile, strict=True):
+            chances += [(narrative, question.id, "a", chance)]
+            chances += [(narrative, question.id, "b", 1 - chance)]
+        for document in (f"{narrative}-{i}" for i in range(10)):
+            for other in range(len(profiles)):
+                shares.append((document, other, float(other == narrative), 1.0))
+            for question, chance in zip(QUESTIONS, profile, strict=True):
+                text = quote(document, question.id)
+                span = (0, len(text)) if text else (None, None)
+                given = "a" if chance > 0.5 else "b"
+                answers.append(
+                    Answer(document, question.id, given, text, *span, document in unsupported)
+                )
+    ids = list(dict.fromkeys(answer.document_id for answer in answers))
+    return summarise_plainly(
+        QUESTIONS,
+        pl.DataFrame(
+            chances, ["narrative_id", "question_id", "answer", "probability"], orient="row"
+        ),
+        pl.DataFrame(shares, ["document_id", "narrative_id", "share", "salience"], orient="row"),
+        pl.DataFrame(answers, schema_overrides=TYPES),
+        pl.DataFrame(
+            {"document_id": ids, "copy_of": [(copies or {}).get(i) for i in ids]},
+            schema_overrides={"copy_of": pl.String},
+        ),
+        [0.9] * len(profiles),
+    )
+
+
+def test_names_and_summaries_lead_with_what_sets_a_narrative_apart():
+    summaries = summarise([FOR, AGAINST])
+    assert summaries.narratives["name"].to_list() == ["Build the dam", "Stop the dam"]
+    assert summaries.narratives["summary"][0] == (
+        "Build the dam. The fish will thrive. Water matters."
+    )
+    assert summaries.claims.filter(narrative_id=1)["answer"].to_list() == ["b", "b", "a"]
+    assert summaries.quotes.is_empty()
+
+
+def test_a_single_narrative_is_named_by_its_surest_answer():
+    assert summarise([FOR]).narratives["name"].to_list() == ["Water matters"]
+
+
+def test_twins_never_share_a_name():
+    names = summarise([FOR] * 5).narratives["name"]
+    assert names.n_unique() == 5
+    assert names.str.contains("no answer of its own").sum() == 2
+
+
+def test_quotes_skip_copies_repeats_and_invented_ones():
+    summaries = summarise(
+        [FOR, AGAINST],
+        quote=lambda document, question: "Slogan" if document[0] == "1" else document + question,
+        copies={f"0-{i}": "0-0" for i in range(1, 7)},
+        unsupported={"0-9"},
+    )
+    quoted = summaries.quotes.filter(narrative_id=0)["document_id"].to_list()
+    assert len(quoted) == 3
+    assert {"0-7", "0-8"} < set(quoted)
+    assert "0-9" not in quoted
+    assert summaries.quotes.filter(narrative_id=1)["quote"].to_list() == ["Slogan"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("关税保护了工人。", "关税保护了工人"),
+        (
+            "Only the elected council can approve the dam, and a decree would be unlawful.",
+            "Only the elected council can approve the dam",
+        ),
+        ("word " * 40, ("word " * 12).strip() + "…"),
+    ],
+)
+def test_long_statements_are_cut_at_a_clause(statement, name):
+    assert shorten(statement) == name
