@@ -1,0 +1,97 @@
+"""How often each word occurs in each document."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from narrative_pipeline.models.saving import Saveable
+
+_BATCH_BYTES = 8_000_000
+
+
+@dataclass(eq=False)
+class Counts(Saveable):
+    """Every word is kept, stop words too, so that any can be searched for."""
+
+    matrix: sparse.csr_array  # int32 (documents, words)
+    vocabulary: list[str]  # sorted
+
+    def take(self, rows: ArrayLike | slice) -> "Counts":
+        return Counts(self.matrix[row_index(rows)], self.vocabulary)
+
+    def over(self, vocabulary: Sequence[str]) -> sparse.csr_array:
+        """The counts of just these distinct words, in this order; zeros for those never seen."""
+        places = _places(_series(self.vocabulary), _series(vocabulary))
+        known = np.flatnonzero(places >= 0)
+        kept = self.matrix[:, known]
+        shape = (kept.shape[0], len(vocabulary))
+        matrix = sparse.csr_array((kept.data, places[known][kept.indices], kept.indptr), shape)
+        matrix.sort_indices()
+        return matrix
+
+
+def row_index(rows: ArrayLike | slice) -> np.ndarray | slice:
+    """Positions, a mask or a slice, in the form that NumPy, SciPy and Polars all take."""
+    if isinstance(rows, slice):
+        return rows
+    index = np.asarray(rows)
+    return np.flatnonzero(index) if index.dtype == bool else index.astype(np.int64)
+
+
+def count_words(texts: pl.Series, language: str) -> Counts:
+    # Imported here so that reading saved counts does not load Numba.
+    from narrative_pipeline.corpus.chunks import count_chunks
+    from narrative_pipeline.corpus.words import split_words
+    from narrative_pipeline.models.threads import in_threads
+
+    def count_batch(bounds: tuple[int, int]) -> Counts:
+        chunk_counts, chunks = count_chunks(texts[bounds[0] : bounds[1]])
+        found = split_words(chunks, language)
+        vocabulary = found["word"].unique().sort()
+        pairs = found["text"].to_numpy().astype(np.int32), _places(found["word"], vocabulary)
+        shape = len(chunks), len(vocabulary)
+        words_in_chunks = sparse.csr_array((np.ones(len(found), np.int32), pairs), shape)
+        # Transposing twice sorts each row's columns, several times faster than sorting does.
+        return Counts((chunk_counts @ words_in_chunks).tocsc().tocsr(), vocabulary.to_list())
+
+    if texts.is_empty():
+        return stack_counts([])
+    texts = texts.cast(pl.String)
+    batch = np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64) // _BATCH_BYTES
+    edges = [0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(texts)]
+    return stack_counts(in_threads(count_batch, pairwise(edges)))
+
+
+def stack_counts(parts: Sequence[Counts]) -> Counts:
+    """The documents of all the parts, in order, over all their words."""
+    if not parts:
+        return Counts(sparse.csr_array((0, 0), dtype=np.int32), [])
+    if len(parts) == 1:
+        return parts[0]
+    spellings = pl.concat([_series(part.vocabulary) for part in parts])
+    vocabulary = spellings.unique().sort()
+    ends = np.cumsum([len(part.vocabulary) for part in parts])
+    blocks = [
+        sparse.csr_array(
+            (part.matrix.data, places[part.matrix.indices], part.matrix.indptr),
+            (part.matrix.shape[0], len(vocabulary)),
+        )
+        for part, places in zip(parts, np.split(_places(spellings, vocabulary), ends), strict=False)
+    ]
+    return Counts(sparse.vstack(blocks, format="csr"), vocabulary.to_list())
+
+
+def _series(words: Sequence[str]) -> pl.Series:
+    return pl.Series(words, dtype=pl.String)
+
+
+def _places(words: pl.Series, vocabulary: pl.Series) -> np.ndarray:
+    """Each word's position in the vocabulary, or -1."""
+    positions = pl.DataFrame({"word": vocabulary}).with_row_index()
+    joined = words.to_frame("word").join(positions, on="word", how="left", maintain_order="left")
+    return joined["index"].cast(pl.Int32).fill_null(-1).to_numpy()

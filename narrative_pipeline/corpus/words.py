@@ -1,0 +1,54 @@
+"""Text to words: lower case, in one Unicode form, with stop words and numbers kept."""
+
+import re
+
+import polars as pl
+from icu4py.breakers import WordBreaker
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
+# Soft hyphens, joiners and direction marks; Arabic vowel signs and tatweel; the dot that lowering
+# a Turkish İ leaves; stress accents on Cyrillic; variation selectors. None changes a word.
+_OPTIONAL = r"[\xad\u200c-\u200f\u2060\ufeff\u064b-\u0652\u0640\u0670\u0307\u0301\ufe00-\ufe0f]"
+_HAN = re.compile(r"[\u3400-\u9fff]")
+
+
+def words(text: str, language: str) -> list[str]:
+    """The words of a text in order, as `count_words` counts them."""
+    return split_words(pl.Series([text], dtype=pl.String), language)["word"].to_list()
+
+
+def letter_runs(texts: pl.Series) -> pl.DataFrame:
+    """As `split_words`, but leaving whole the runs of scripts that are written without spaces."""
+    return (
+        texts.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_all(_OPTIONAL, "")
+        .str.extract_all(_WORD)
+        .to_frame("word")
+        .with_row_index("text")
+        .explode("word")
+        .drop_nulls()
+    )
+
+
+def split_words(texts: pl.Series, language: str) -> pl.DataFrame:
+    """One row for each `word`, in order, with the position of its `text`."""
+    runs = letter_runs(texts)
+    unspaced = runs["word"].str.contains(f"[{_UNSPACED}]")
+    if not unspaced.any():
+        return runs
+    pieces = [
+        _segment(run, language) if needs_it else [run]
+        for run, needs_it in zip(runs["word"], unspaced, strict=True)
+    ]
+    return runs.with_columns(word=pl.Series(pieces, dtype=pl.List(pl.String))).explode("word")
+
+
+def _segment(run: str, language: str) -> list[str]:
+    if language == "zh" and _HAN.search(run):
+        # ICU cuts Chinese compounds in two (社会 主义, 现代 化), where jieba keeps them whole.
+        import rjieba
+
+        return rjieba.cut(run)
+    return list(WordBreaker(run, "und"))
