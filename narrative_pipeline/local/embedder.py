@@ -2,28 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError, require_extra
+from narrative_pipeline.models.threads import in_threads
 from narrative_pipeline.progress import progress, say
 from narrative_pipeline.store.cache import Cache
+
+# Both libraries report home unless told not to before they load.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 DIMENSIONS = 384
 _TEXTS_PER_SAVE = 256
 # Tokenizing a whole book only to keep its first lines would take longer than the model does.
 _MAX_CHARACTERS = 4000
-_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime")
+_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime", "onnx", "safetensors")
 
 
 def download(repository: str, revision: str, filename: str) -> Path:
     """A file of a Hugging Face model; only the first use needs the network."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(kept := try_to_load_from_cache(repository, filename, revision=revision), str):
@@ -45,6 +49,7 @@ class Embedder:
     name: str
     revision: str
     max_tokens: int
+    on_subject: float  # the cosine with an interest at which a passage is as likely on it as not
 
     def __init__(self, cache_dir: Path) -> None:
         self._cache_path = Path(cache_dir) / "embeddings.sqlite"
@@ -62,20 +67,29 @@ class Embedder:
         vectors = vectors.reshape(-1, DIMENSIONS).astype(np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    def rough_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Unit rows from the model's input layer alone: enough to shortlist a vocabulary."""
+        table = self._token_table()
+        vectors = np.zeros((len(words), DIMENSIONS), np.float32)
+        for vector, word in zip(vectors, words, strict=True):
+            for token in self._tokenizer(word)[1:-1]:
+                vector += table[token : token + 1][0]
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
     def _compute(self, keys: list[str], texts: Sequence[str], cache: Cache) -> dict[str, bytes]:
         tokenizer, network = self._tokenizer, self._network
 
         # One text per call and one thread per text: int8 scales are taken over a whole batch, so
         # batching would make a vector depend on its neighbours. Nothing is spent on padding either.
         def encode(text: str) -> bytes:
-            vector = network(np.array([tokenizer(text)], np.int64))[0].mean(axis=0)
+            vector = network(tokenizer(text)).mean(axis=0)
             return (vector / np.linalg.norm(vector)).astype(np.float16).tobytes()
 
         computed: dict[str, bytes] = {}
-        with ThreadPoolExecutor(_cores()) as pool, progress("Embedding", len(texts)) as advance:
+        with progress("Embedding", len(texts)) as advance:
             for start in range(0, len(texts), _TEXTS_PER_SAVE):
                 part = slice(start, start + _TEXTS_PER_SAVE)
-                entries = dict(zip(keys[part], pool.map(encode, texts[part]), strict=True))
+                entries = dict(zip(keys[part], in_threads(encode, texts[part]), strict=True))
                 cache.put(entries)
                 computed |= entries
                 advance(len(entries))
@@ -91,8 +105,12 @@ class Embedder:
         return lambda text: tokenizer.encode(text).ids
 
     @cached_property
-    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
-        """Token ids (1, tokens) to their vectors (1, tokens, DIMENSIONS)."""
+    def _network(self) -> Callable[[list[int]], np.ndarray]:
+        """One text's token ids to their vectors, (tokens, DIMENSIONS)."""
+        raise NotImplementedError
+
+    def _token_table(self) -> Any:
+        """The input layer, a row for each token."""
         raise NotImplementedError
 
     def _file(self, filename: str) -> Path:
@@ -103,45 +121,47 @@ class EnglishEmbedder(Embedder):
     name = "Xenova/all-MiniLM-L6-v2"
     revision = "751bff37182d3f1213fa05d7196b954e230abad9"
     max_tokens = 256
+    on_subject = 0.42
 
     @cached_property
-    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
-        import onnxruntime
+    def _network(self) -> Callable[[list[int]], np.ndarray]:
+        session = _open_session(self._file("onnx/model_quantized.onnx"))
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(
-            self._file("onnx/model_quantized.onnx"), options, ["CPUExecutionProvider"]
-        )
-
-        def run(ids: np.ndarray) -> np.ndarray:
+        def run(tokens: list[int]) -> np.ndarray:
+            ids = np.array([tokens], np.int64)
             masks = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            return session.run(None, {"input_ids": ids, **masks})[0]
+            return session.run(None, {"input_ids": ids, **masks})[0][0]
 
         return run
+
+    def _token_table(self) -> Any:
+        import onnx
+
+        graph = onnx.load(self._file("onnx/model_quantized.onnx")).graph
+        tensors = {tensor.name: tensor for tensor in graph.initializer}
+        levels, zero = (
+            onnx.numpy_helper.to_array(tensors[f"embeddings.word_embeddings.weight_{part}"])
+            for part in ("quantized", "zero_point")
+        )
+        return levels.astype(np.int16) - zero
 
 
 class MultilingualEmbedder(Embedder):
     name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     revision = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-    max_tokens = 128
+    max_tokens = 160
+    on_subject = 0.48
 
     @cached_property
-    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
-        require_extra("local", "Embedding languages other than English", "torch", "transformers")
-        self._file("config.json")
-        folder = self._file("model.safetensors").parent
-        import torch
-        from transformers import BertModel
+    def _network(self) -> Callable[[list[int]], np.ndarray]:
+        from narrative_pipeline.local.bert import load_bert
 
-        model = BertModel.from_pretrained(folder, local_files_only=True).eval()
+        return load_bert(self._file("model.safetensors"), self._file("config.json"), _open_session)
 
-        def run(ids: np.ndarray) -> np.ndarray:
-            with torch.inference_mode():
-                return model(torch.from_numpy(ids)).last_hidden_state.numpy()
+    def _token_table(self) -> Any:
+        from narrative_pipeline.local.bert import token_table
 
-        return run
+        return token_table(self._file("model.safetensors"))
 
 
 def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto") -> Embedder | None:
@@ -157,7 +177,10 @@ def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto")
     return kinds[name](cache_dir)
 
 
-def _cores() -> int:
-    from joblib import cpu_count
+def _open_session(model: Path | bytes) -> Any:
+    import onnxruntime
 
-    return cpu_count()
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
