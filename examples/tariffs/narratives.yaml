@@ -1,0 +1,15 @@
+# Tariffs and foreign trade in the State of the Union addresses. `narratives demo` copies this
+# folder and writes addresses.parquet beside this file.
+corpus:
+  path: addresses.parquet
+topics:
+  count: 15
+models:
+  reader: local                 # runs on this machine, with no key
+studies:
+  tariffs:
+    interest: Tariffs and foreign trade
+    questions: questions.yaml
+    documents: 120              # the most that are read; the rest are predicted
+    narratives: 3
+    compare: [party]

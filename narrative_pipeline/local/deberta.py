@@ -1,0 +1,181 @@
+"""A DeBERTa-v3 classifier as an int8 ONNX graph, built from its published weights.
+
+It is several times faster on a processor than the same model in transformers: the products are in
+int8, the position tables are projected once instead of at every call, and the last layer finishes
+only the token that is classified. The graph takes one text, so nothing is padded and no score
+depends on another text.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+from scipy.linalg import hadamard
+
+MAX_TOKENS = 256
+# Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
+_WEIGHT_LIMIT = 63
+_BYTE_STEP, _BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
+_ROTATED_CHANNELS = 32
+
+
+def load_classifier(folder: Path) -> Callable[[list[int]], np.ndarray]:
+    """Give the function from one text's token ids to its logits. Threads may share it."""
+    weights = safe_open(folder / "model.safetensors", "numpy")
+    graph = _Graph(json.loads((folder / "config.json").read_bytes()), weights)
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph.build(), options, ["CPUExecutionProvider"])
+    words = weights.get_tensor("deberta.embeddings.word_embeddings.weight")
+
+    def classify(ids: list[int]) -> np.ndarray:
+        return session.run(None, {"words": words[ids].astype(np.float32)})[0][0]
+
+    return classify
+
+
+class _Graph:
+    """Methods add nodes and return the name of their result."""
+
+    def __init__(self, config: dict[str, Any], weights: Any) -> None:
+        self.config, self.weights = config, weights
+        self.width, self.heads = config["hidden_size"], config["num_attention_heads"]
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.distances = self._distance_vectors()
+        self.tokens = self.op("Shape", "words", end=1)
+
+    def build(self) -> bytes:
+        hidden = self.norm("words", "deberta.embeddings.LayerNorm")
+        layers = self.config["num_hidden_layers"]
+        for number in range(layers):
+            hidden = self.layer(hidden, f"deberta.encoder.layer.{number}", number == layers - 1)
+        pooled = self.gelu(self.op("Gemm", hidden, *self.parameters("pooler.dense"), transB=1))
+        logits = self.op("Gemm", pooled, *self.parameters("classifier"), transB=1)
+        graph = helper.make_graph(
+            self.nodes,
+            "deberta",
+            [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["tokens", self.width])],
+            [helper.make_tensor_value_info(logits, TensorProto.FLOAT, None)],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+
+    def layer(self, hidden: str, name: str, is_last: bool) -> str:
+        context = self.attention(hidden, f"{name}.attention.self")
+        if is_last:
+            hidden, context = (self.op("Slice", x, [0], [1], [0]) for x in (hidden, context))
+        attended = self.linear(self.quantize(context), f"{name}.attention.output.dense")
+        hidden = self.norm(self.op("Add", attended, hidden), f"{name}.attention.output.LayerNorm")
+        wide = self.gelu(self.linear(self.quantize(hidden), f"{name}.intermediate.dense"))
+        narrow = self.rotated_linear(wide, f"{name}.output.dense")
+        return self.norm(self.op("Add", narrow, hidden), f"{name}.output.LayerNorm")
+
+    def attention(self, hidden: str, name: str) -> str:
+        quantized = self.quantize(hidden)
+        query, key, value = (
+            self.op(
+                "Transpose",
+                self.op("Reshape", self.linear(quantized, f"{name}.{part}"), [0, self.heads, -1]),
+                perm=[1, 0, 2],
+            )
+            for part in ("query_proj", "key_proj", "value_proj")
+        )
+        by_content = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 2, 1]))
+        to_position = self.by_distance(query, self.distances[::-1], f"{name}.key_proj")
+        from_position = self.by_distance(key, self.distances, f"{name}.query_proj")
+        from_position = self.op("Transpose", from_position, perm=[0, 2, 1])
+        scores = self.op("Add", self.op("Add", by_content, to_position), from_position)
+        scores = self.op("Mul", scores, np.float32((3 * self.width / self.heads) ** -0.5))
+        context = self.op("MatMul", self.op("Softmax", scores), value)
+        return self.op("Reshape", self.op("Transpose", context, perm=[1, 0, 2]), [0, -1])
+
+    def by_distance(self, content: str, distances: np.ndarray, projection: str) -> str:
+        """Score token i against the vector of distance j - i, as (heads, i, j)."""
+        weight, bias = self.parameters(projection)
+        table = (distances @ weight.T + bias).reshape(len(distances), self.heads, -1)
+        start = self.op("Sub", [MAX_TOKENS], self.tokens)
+        end = self.op("Add", [MAX_TOKENS + 1], self.tokens)
+        within_reach = self.op("Slice", table.transpose(1, 2, 0), start, end, [2])
+        scores = self.op("Reshape", self.op("MatMul", content, within_reach), [0, -1])
+        # Reading rows of 2n + 1 as rows of 2n shifts each one place further than the last.
+        scores = self.op("Slice", scores, self.tokens, [np.iinfo(np.int64).max], [1])
+        shape = self.op("Concat", [0], self.tokens, [-1], axis=0)
+        return self.op("Slice", self.op("Reshape", scores, shape), [0], self.tokens, [2])
+
+    def quantize(self, values: str) -> tuple[str, str]:
+        """Bytes, and a scale for each token."""
+        largest = self.op("ReduceMax", self.op("Abs", values), axes=[1])
+        unit = self.op("Mul", values, self.op("Reciprocal", largest))
+        return self.op("QuantizeLinear", unit, _BYTE_STEP, _BYTE_ZERO), largest
+
+    def linear(self, quantized: tuple[str, str], name: str) -> str:
+        return self.product(quantized, *self.parameters(name))
+
+    def rotated_linear(self, values: str, name: str) -> str:
+        """For inputs where a few channels dwarf the rest, which rounding would then wipe out.
+
+        Rotating groups of channels spreads them out; rotating the weights alike keeps the product.
+        """
+        rotation = (hadamard(_ROTATED_CHANNELS) / _ROTATED_CHANNELS**0.5).astype(np.float32)
+        groups = self.op("MatMul", self.op("Reshape", values, [-1, len(rotation)]), rotation)
+        rotated = self.op("Reshape", groups, self.op("Shape", values))
+        weight, bias = self.parameters(name)
+        weight = (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)
+        return self.product(self.quantize(rotated), weight, bias)
+
+    def product(self, quantized: tuple[str, str], weight: np.ndarray, bias: np.ndarray) -> str:
+        values, token_scales = quantized
+        scales = np.abs(weight).max(axis=1) / _WEIGHT_LIMIT
+        rounded = np.rint(weight / scales[:, None]).astype(np.int8).T
+        inputs = (values, rounded, _BYTE_STEP, scales, _BYTE_ZERO)
+        product = self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+        return self.op("Add", self.op("Mul", product, token_scales), bias)
+
+    def norm(self, values: str, name: str) -> str:
+        epsilon = self.config["layer_norm_eps"]
+        return self.op("LayerNormalization", values, *self.parameters(name), epsilon=epsilon)
+
+    def gelu(self, values: str) -> str:
+        return self.op("Gelu", values, domain="com.microsoft")
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        result = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [result], **attributes))
+        return result
+
+    def constant(self, value: Any) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        return self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias")
+
+    def _tensor(self, name: str) -> np.ndarray:
+        return self.weights.get_tensor(name).astype(np.float32)
+
+    def _distance_vectors(self) -> np.ndarray:
+        """The vector of each distance from -MAX_TOKENS to MAX_TOKENS. Far ones share buckets."""
+        buckets = self.config["position_buckets"]
+        exact, furthest = buckets // 2, self.config["max_position_embeddings"] - 1
+        distance = np.arange(-MAX_TOKENS, MAX_TOKENS + 1)
+        beyond = np.log(np.maximum(np.abs(distance), exact) / exact) / np.log(furthest / exact)
+        bucket = np.clip(distance, -exact, exact) + np.sign(distance) * np.ceil(
+            beyond * (exact - 1)
+        )
+        vectors = self._tensor("deberta.encoder.rel_embeddings.weight")[
+            buckets + bucket.astype(int)
+        ]
+        vectors -= vectors.mean(axis=1, keepdims=True)
+        vectors /= np.sqrt(vectors.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
+        gain, bias = self.parameters("deberta.encoder.LayerNorm")
+        return vectors * gain + bias
