@@ -1,10 +1,25 @@
 """Faults that the user can mend."""
 
+import errno
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
 from importlib.util import find_spec
 
 
 class UserError(Exception):
     """Shown as one line, with no traceback: the message names the cause and the fix."""
+
+
+def choose(name: str, known: Iterable[str], what: str) -> str:
+    """Return the name if it is known, and otherwise say what would be."""
+    choices = list(known)
+    if name in choices:
+        return name
+    near = get_close_matches(name, choices, n=1)
+    advice = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(choices) or 'none'}"
+    raise UserError(f"There is no {what} '{name}': {advice}")
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
@@ -14,3 +29,20 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the '{extra}' extra: in the narrative-pipeline folder, "
             f'run pip install ".[{extra}]"'
         )
+
+
+@contextmanager
+def storage_faults() -> Iterator[None]:
+    """Report a full disk or a protected folder as the user's to mend."""
+    try:
+        yield
+    except Exception as error:
+        number = getattr(error, "errno", None)
+        full = number in (errno.ENOSPC, errno.EDQUOT)
+        full |= getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        # Polars and DuckDB give the system's message, but not its number.
+        if full or "No space left on device" in str(error):
+            raise UserError("The disk is full: free some space and run again") from error
+        if isinstance(error, OSError) and error.filename:
+            raise UserError(f"Cannot use {error.filename}: {error.strerror}") from error
+        raise

@@ -1,0 +1,71 @@
+"""The one small file that says which results exist, and which of them readers see."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.store.files import replacing
+
+FORMAT = 1
+
+
+@dataclass
+class Result:
+    """What one step produced. Its files are immutable, and named by their content."""
+
+    version: str  # a hash of the content, so that an unchanged result stales nothing
+    settings: str  # a hash of the settings that it was made with
+    inputs: dict[str, str]  # the version of everything that it was made from
+    fit_key: str = ""  # while this stays the same, new data is scored and nothing is refitted
+    fit_id: str = ""  # changes when the step really refits
+    index: str | None = None  # the file that lists the documents behind its arrays' rows
+    tables: dict[str, list[str]] = field(default_factory=dict)
+    objects: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)  # copies kept in the project folder
+    facts: dict[str, Any] = field(default_factory=dict)
+    unfinished: str | None = None  # what the next run takes up again
+
+    def files(self) -> set[str]:
+        tables = (name for names in self.tables.values() for name in names)
+        index = [self.index] if self.index else []
+        return {*tables, *self.objects.values(), *self.outputs.values(), *index}
+
+
+@dataclass
+class Manifest:
+    results: dict[str, Result] = field(default_factory=dict)  # the latest, by step
+    shown: dict[str, Result] = field(default_factory=dict)  # those behind the tables
+    checks: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of the results
+    errors: dict[str, dict[str, Any]] = field(default_factory=dict)  # of a failed last attempt
+    queues: dict[str, dict[str, Any]] = field(default_factory=dict)  # further reading, by study
+    refits: dict[str, int] = field(default_factory=dict)  # by study; "" for the whole project
+
+    @classmethod
+    def read(cls, path: Path) -> "Manifest":
+        if not path.exists():
+            return cls()
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise UserError(
+                f"{path} is damaged: restore it from a backup, or delete it and run again "
+                "(saved replies are reused)"
+            ) from error
+        if content.pop("format") > FORMAT:
+            raise UserError(f"{path.parent} was written by a later release: upgrade to open it")
+        for part in ("results", "shown"):
+            content[part] = {key: Result(**result) for key, result in content[part].items()}
+        return cls(**content)
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(json.dumps({"format": FORMAT, **vars(self)}, default=vars))
+
+    def table_files(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for _, result in sorted(self.shown.items()):
+            for table, names in result.tables.items():
+                files.setdefault(table, []).extend(names)
+        return files
