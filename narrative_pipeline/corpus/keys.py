@@ -1,0 +1,31 @@
+"""Matching rows by keys that were typed by hand, or have passed through a spreadsheet."""
+
+import polars as pl
+
+
+def match_keys(wanted: pl.DataFrame, offered: pl.DataFrame) -> pl.Series:
+    """For each row of `wanted`, the place of the first row of `offered` with its key, or null.
+
+    Columns pair up by position. A key without an exact match may match one that differs in case,
+    spacing or leading zeros, provided that this could not confuse two keys on either side.
+    """
+    names = [f"key_{place}" for place in range(wanted.width)]
+    left, right = (
+        pl.DataFrame(dict(zip(names, side.cast(pl.String), strict=True)))
+        for side in (wanted, offered)
+    )
+    right = right.with_row_index("place").unique(names, keep="first").drop_nulls()
+    exact = left.join(right, on=names, how="left", maintain_order="left")["place"]
+    if not exact.has_nulls():
+        return exact
+    loose = pl.struct(_loosely(pl.col(names))).alias("loose")
+    spellings = left.unique().drop_nulls().with_columns(loose)
+    pairs = spellings.unique("loose", keep="none").join(
+        right.select(loose, "place").unique("loose", keep="none"), on="loose"
+    )
+    return exact.fill_null(left.join(pairs, on=names, how="left", maintain_order="left")["place"])
+
+
+def _loosely(key: pl.Expr) -> pl.Expr:
+    plain = key.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return plain.str.strip_chars(" '").str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")

@@ -1,0 +1,132 @@
+"""Which files make up a corpus. Standard library only, as every run starts by asking."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from glob import glob
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from narrative_pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from narrative_pipeline.corpus.settings import CorpusSettings
+
+_PROJECT_FILE = "narratives.yaml"
+_PROJECT_FOLDERS = {"reports", "exports", "questions", "prompts"}
+_PROJECT_FILES = re.compile(r"narratives\.duckdb.*|.*\.ya?ml")
+_SYSTEM_NAMES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class CorpusFile(NamedTuple):
+    location: str  # where to open it
+    source: str  # as the user would write it: from the project folder, with forward slashes
+    name: str  # its path within the folder that was listed; ids come from this
+    named: bool  # whether the settings name this very file
+
+
+def source_files(settings: CorpusSettings, root: Path) -> list[Path]:
+    """Every file that the corpus depends on, metadata included."""
+    documents = [Path(file.location) for file in corpus_files(settings, root)]
+    return documents + metadata_files(settings, root)
+
+
+def metadata_files(settings: CorpusSettings, root: Path) -> list[Path]:
+    paths = [_locate(table.path, root) for table in settings.metadata]
+    for path in paths:
+        if not path.is_file():
+            raise UserError(f"The metadata file {path} does not exist: check corpus.metadata")
+    return paths
+
+
+def corpus_files(settings: CorpusSettings, root: Path) -> list[CorpusFile]:
+    """The files that hold documents, in an order that no file system affects."""
+    metadata = {os.path.realpath(path) for path in metadata_files(settings, root)}
+    excluded = [os.path.normpath(_locate(entry, root)) for entry in settings.exclude]
+    files: dict[str, CorpusFile] = {}
+    for entry in settings.path:
+        found = [
+            file
+            for file in sorted(_expand(entry, root), key=lambda file: file.source)
+            if file.named or not (file.location in metadata or _is_excluded(file, excluded))
+        ]
+        if not found:
+            raise UserError(f"No files were found at {_locate(entry, root)}: check corpus.path")
+        for file in found:
+            files.setdefault(file.location, file)
+    return list(files.values())
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder is one that a system or an office program leaves behind."""
+    return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _SYSTEM_NAMES
+
+
+def _locate(entry: str, root: Path) -> Path:
+    return root.resolve() / os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111
+
+
+def _is_excluded(file: CorpusFile, patterns: list[str]) -> bool:
+    return any(
+        file.location == pattern
+        or file.location.startswith(pattern + os.sep)
+        or fnmatchcase(file.location, pattern)
+        for pattern in patterns
+    )
+
+
+def _expand(entry: str, root: Path) -> Iterator[CorpusFile]:
+    root, path = root.resolve(), _locate(entry, root)
+    if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, never raises)
+        yield CorpusFile(os.path.realpath(path), _source(path, root), path.name, named=True)
+        return
+    if os.path.isdir(path):  # noqa: PTH112
+        base, wanted = path.resolve(), None
+    elif _WILDCARD.search(entry):
+        base = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+        matches = glob(str(path.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+        base, wanted = base.resolve(), {Path(match).as_posix() for match in matches}
+    else:
+        raise UserError(f"The corpus {path} does not exist: check corpus.path")
+    prefix = "" if base == root else _source(base, root) + "/"
+    for location, name in _walk(str(base), "", str(root), wanted, set()):
+        yield CorpusFile(location, prefix + name, name, named=False)
+
+
+def _walk(
+    folder: str, prefix: str, root: str, wanted: set[str] | None, seen: set[str]
+) -> Iterator[tuple[str, str]]:
+    """Each file's location and name. `wanted` holds a glob's matches; None takes everything."""
+    if (real := os.path.realpath(folder)) in seen:
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    except OSError as error:
+        raise UserError(f"Cannot list {folder} ({error.strerror}): check its rights") from error
+    in_project = real == root or any(entry.name == _PROJECT_FILE for entry in entries)
+    for entry in entries:
+        name = prefix + entry.name
+        if is_hidden(entry.name):
+            continue
+        taken = wanted is None or name in wanted
+        if entry.is_dir():
+            if in_project and entry.name in _PROJECT_FOLDERS:
+                continue
+            if taken or any(match.startswith(name + "/") for match in wanted or ()):
+                yield from _walk(entry.path, name + "/", root, None if taken else wanted, seen)
+        elif (
+            taken and entry.is_file() and not (in_project and _PROJECT_FILES.fullmatch(entry.name))
+        ):
+            yield entry.path, name
+
+
+def _source(path: Path, root: Path) -> str:
+    """Relative, so that tables hold no one's home folder and a moved project is unchanged."""
+    path = Path(os.path.normpath(path))
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
