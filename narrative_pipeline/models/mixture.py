@@ -6,31 +6,37 @@ is learned. The ways to deal them are few enough to sum over, so the likelihood 
 means are exact.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from narrative_pipeline.models import mixture_kernels as kernels
+from narrative_pipeline.models.threads import in_threads
 
-MAX_PARTS, MIN_PARTS, MAX_POINTS = 10, 2, 130
-SMOOTHING = 1.0  # answers per question and narrative that are imagined to follow the whole corpus
-CONCENTRATION_SHAPE, CONCENTRATION_RATE = 1.0, 2.0
+MAX_PARTS, MIN_PARTS = 12, 3
+FINE, COARSE = 128, 32  # the most points of a lattice, unless MIN_PARTS needs more
+CHUNK = 4096  # documents in one thread's task; fixed, so that sums keep their order
+SMOOTHING, SMOOTHING_FADES = 2.0, 50.0  # both in answers to one question
+CONCENTRATION_SHAPE, CONCENTRATION_RATE = 1.0, 1.0  # of a Gamma prior on each concentration
 TOLERANCE = 1e-5  # nats per document, per accelerated step
 MAX_STEPS = 300
 
 
 @cache
-def lattice(n_narratives: int) -> tuple[np.ndarray, np.ndarray]:
+def lattice(n_narratives: int, resolution: int = FINE) -> tuple[np.ndarray, np.ndarray]:
     """Every way to deal the parts, as counts and as shares, shaped (narratives, points)."""
     n_parts = MAX_PARTS
-    while n_parts > MIN_PARTS and comb(n_parts + n_narratives - 1, n_parts) > MAX_POINTS:
+    while n_parts > MIN_PARTS and comb(n_parts + n_narratives - 1, n_parts) > resolution:
         n_parts -= 1
     deals = combinations_with_replacement(range(n_narratives), n_parts)
     parts = np.stack([np.bincount(deal, minlength=n_narratives) for deal in deals], axis=1)
-    return parts, parts / n_parts
+    padding = -parts.shape[1] % kernels.PANEL
+    return parts, np.pad(parts / n_parts, [(0, 0), (0, padding)], mode="edge")
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,18 @@ class Sample:
         return float(self.weights.sum())
 
     @cached_property
+    def n_tokens(self) -> int:
+        return int(np.count_nonzero(self.tokens >= 0))
+
+    @cached_property
+    def free_parameters(self) -> int:
+        """Of one narrative, its concentration included."""
+        seen = self.blocks[self.counts > 0]
+        return len(seen) - len(np.unique(seen)) + 1
+
+    @cached_property
     def counts(self) -> np.ndarray:
-        by_slot = (np.bincount(t + 1, self.weights, len(self.blocks) + 1) for t in self.tokens.T)
-        return np.sum(list(by_slot), axis=0)[1:]
+        return kernels.token_counts(self.tokens, self.weights, len(self.blocks))
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -63,40 +78,60 @@ class Sample:
 
     @cached_property
     def imagined(self) -> np.ndarray:
-        return SMOOTHING * self.frequencies
+        """Counts added to every narrative, so that none rules out an answer it has yet to give.
+
+        They fade where a question is often answered. Blended documents of sharp narratives look
+        much like pure documents of blunt ones, and even a weak pull would settle that tie.
+        """
+        return SMOOTHING * self.frequencies / (1 + self.answered / SMOOTHING_FADES)
+
+    @cached_property
+    def answered(self) -> np.ndarray:
+        """How often each token's block is answered, shaped (tokens, 1)."""
+        return np.bincount(self.blocks, self.counts)[self.blocks, None]
 
 
 @dataclass(frozen=True)
 class Mixture:
     profiles: np.ndarray  # Ω, (tokens, narratives)
     concentration: np.ndarray
+    resolution: int = FINE
     objective: float = -np.inf  # the log-likelihood less the penalties
     converged: bool = False
-    steps: int = 0
 
     def __len__(self) -> int:
         return len(self.concentration)
 
+    def at(self, resolution: int) -> "Mixture":
+        return Mixture(self.profiles, self.concentration, resolution)
+
     def posterior(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each document's expected shares and its log-likelihood."""
-        parts, points = lattice(len(self))
-        table = kernels.token_table(self.profiles, points)
-        prior = kernels.point_prior(self.concentration, parts)
-        return kernels.posterior_means(tokens, table, prior, points)
+        shares, log_likelihoods = zip(*self._by_chunk(kernels.posterior_means, tokens), strict=True)
+        return np.concatenate(shares), np.concatenate(log_likelihoods)
+
+    def expected_counts(self, sample: Sample) -> tuple[float, np.ndarray, np.ndarray]:
+        chunks = self._by_chunk(kernels.expected_counts, sample.tokens, sample.weights)
+        return chunks[0] if len(chunks) == 1 else tuple(map(sum, zip(*chunks, strict=True)))
+
+    def _by_chunk(self, kernel: Callable[..., Any], *rows: np.ndarray) -> list[Any]:
+        parameters = self.profiles, self.concentration, *lattice(len(self), self.resolution)
+        return in_threads(
+            lambda first: kernel(*(array[first : first + CHUNK] for array in rows), *parameters),
+            range(0, max(len(rows[0]), 1), CHUNK),
+        )
 
 
 def random_start(sample: Sample, n_narratives: int, rng: np.random.Generator) -> Mixture:
     noise = rng.gamma(2.0, size=(len(sample.blocks), n_narratives))
     profiles = kernels.normalise_blocks(sample.frequencies * noise, sample.blocks)
-    return Mixture(profiles, np.full(n_narratives, 0.5 / n_narratives))
+    return Mixture(profiles, np.full(n_narratives, 0.5 / n_narratives), COARSE)
 
 
 def em_step(sample: Sample, current: Mixture) -> tuple[float, Mixture]:
     """The objective at `current`, and parameters at which it is no lower."""
     profiles, concentration = current.profiles, current.concentration
-    log_likelihood, counts, above = kernels.expected_counts(
-        sample.tokens, sample.weights, profiles, concentration, *lattice(len(current))
-    )
+    log_likelihood, counts, above = current.expected_counts(sample)
     shape, rate = CONCENTRATION_SHAPE, CONCENTRATION_RATE
     relative = concentration * (rate / shape)
     # Both penalties are zero at their best, so that objectives compare across narrative counts.
@@ -105,6 +140,7 @@ def em_step(sample: Sample, current: Mixture) -> tuple[float, Mixture]:
     return log_likelihood + log_prior, Mixture(
         kernels.normalise_blocks(counts + sample.imagined, sample.blocks),
         kernels.raise_concentration(concentration, above, sample.size, shape, rate),
+        current.resolution,
     )
 
 
@@ -114,7 +150,7 @@ def climb(
     """EM with squared extrapolation (SQUAREM). A leap that would lower the objective is dropped."""
     current, reach = start, 4.0
     objective, first = em_step(sample, current)
-    for step in range(1, max_steps + 1):
+    for _ in range(max_steps):
         plain_objective, second = em_step(sample, first)
         leap, length = _extrapolate(sample, current, first, second, reach)
         leap_objective, landed = em_step(sample, leap)
@@ -125,8 +161,8 @@ def climb(
         previous = objective
         objective, first = em_step(sample, current)
         if objective - previous <= tolerance * sample.size:
-            return replace(current, objective=objective, converged=True, steps=step)
-    return replace(current, objective=objective, converged=False, steps=max_steps)
+            return replace(current, objective=objective, converged=True)
+    return replace(current, objective=objective, converged=False)
 
 
 def _extrapolate(
@@ -139,4 +175,5 @@ def _extrapolate(
     change, bend = middle - origin, end - 2 * middle + origin
     length = min(reach, max(1.0, ((change**2).sum() / ((bend**2).sum() + 1e-300)) ** 0.5))
     leap = np.maximum(origin + 2 * length * change + length**2 * bend, end / 4) ** 2
-    return Mixture(kernels.normalise_blocks(leap[:-1], sample.blocks), leap[-1]), length
+    profiles = kernels.normalise_blocks(leap[:-1], sample.blocks)
+    return Mixture(profiles, leap[-1], start.resolution), length

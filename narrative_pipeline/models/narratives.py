@@ -6,14 +6,13 @@ from typing import Literal, Self
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from narrative_pipeline.models import narrative_search as search
 from narrative_pipeline.models.answer_tokens import AnswerTokens, Silence
 from narrative_pipeline.models.mixture import Mixture, Sample, climb
 from narrative_pipeline.models.mixture_kernels import normalise_blocks
+from narrative_pipeline.models.narrative_search import find_narratives
 from narrative_pipeline.models.saving import Saveable
 
 MAX_NARRATIVES = 30
-SEARCH_DOCUMENTS = 2000
 
 
 class NarrativeModel(Saveable):
@@ -43,20 +42,10 @@ class NarrativeModel(Saveable):
         codes = self.tokens_.checked(codes)
         weights = np.ones(len(codes)) if weights is None else np.asarray(weights, float)
         sample = self._sample(codes, weights)
-        rng = np.random.default_rng(self.seed)
-        part = sample.take(rng.permutation(len(sample))[:SEARCH_DOCUMENTS])
-        self.held_out_: list[float] = []
-        if len(sample) < search.FOLDS:
-            count = 1
-        elif self.n_narratives == "auto":
-            count, self.held_out_ = search.choose_count(part, rng)
-        else:
-            count = self.n_narratives
-        fit = search.best_fit(part, count, self.restarts, rng)
-        if self.merge:
-            fit = search.merge_twins(part, fit)
-        self.stability_ = search.stability(part, fit, rng)
-        fit = climb(sample, fit)
+        asked = None if self.n_narratives == "auto" else int(self.n_narratives)
+        search = find_narratives(sample, asked, self.merge, self.restarts, self.seed)
+        fit = climb(sample, search.chosen)
+        self.stability_, self.held_out_ = search.stability(), search.held_out()
         self.profiles_, self.concentration_ = fit.profiles, fit.concentration
         self.n_narratives_, self.converged_ = len(fit), fit.converged
         self._describe(codes, weights)
