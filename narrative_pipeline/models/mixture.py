@@ -77,18 +77,18 @@ class Sample:
         return kernels.normalise_blocks(self.counts[:, None] + 0.5, self.blocks)
 
     @cached_property
-    def imagined(self) -> np.ndarray:
+    def _fade(self) -> np.ndarray:
+        answered = np.bincount(self.blocks, self.counts)[self.blocks, None]
+        return 1 / (1 + answered / SMOOTHING_FADES)
+
+    def imagined(self, n_narratives: int) -> np.ndarray:
         """Counts added to every narrative, so that none rules out an answer it has yet to give.
 
-        They fade where a question is often answered. Blended documents of sharp narratives look
-        much like pure documents of blunt ones, and even a weak pull would settle that tie.
+        Most follow the whole sample; half an answer per option is shared out besides. They fade
+        where a question is often answered: blended documents of sharp narratives look much like
+        pure documents of blunt ones, and even a weak pull would settle that tie.
         """
-        return SMOOTHING * self.frequencies / (1 + self.answered / SMOOTHING_FADES)
-
-    @cached_property
-    def answered(self) -> np.ndarray:
-        """How often each token's block is answered, shaped (tokens, 1)."""
-        return np.bincount(self.blocks, self.counts)[self.blocks, None]
+        return (SMOOTHING * self.frequencies + 0.5 / n_narratives) * self._fade
 
 
 @dataclass(frozen=True)
@@ -132,13 +132,14 @@ def em_step(sample: Sample, current: Mixture) -> tuple[float, Mixture]:
     """The objective at `current`, and parameters at which it is no lower."""
     profiles, concentration = current.profiles, current.concentration
     log_likelihood, counts, above = current.expected_counts(sample)
+    imagined = sample.imagined(len(current))
     shape, rate = CONCENTRATION_SHAPE, CONCENTRATION_RATE
     relative = concentration * (rate / shape)
-    # Both penalties are zero at their best, so that objectives compare across narrative counts.
-    log_prior = (sample.imagined * np.log(profiles / sample.frequencies)).sum()
+    # Scaled so that twins earn nothing, and objectives compare across narrative counts.
+    log_prior = (imagined * np.log(profiles / sample.frequencies)).sum()
     log_prior += shape * (np.log(relative) - relative + 1).sum()
     return log_likelihood + log_prior, Mixture(
-        kernels.normalise_blocks(counts + sample.imagined, sample.blocks),
+        kernels.normalise_blocks(counts + imagined, sample.blocks),
         kernels.raise_concentration(concentration, above, sample.size, shape, rate),
         current.resolution,
     )

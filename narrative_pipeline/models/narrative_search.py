@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from narrative_pipeline.models.mixture import COARSE, FINE, Mixture, Sample, climb, random_start
 from narrative_pipeline.models.threads import in_threads
 
-MAX_AUTO = 12
+MAX_AUTO, LOOK_AHEAD = 12, 2
 FOLDS = 5
 HELD_OUT_ANSWERS, MAX_REPEATS = 4000, 3  # small samples are folded again until this many are scored
 RESAMPLES = 12
@@ -67,9 +67,11 @@ class Search:
         if asked and self._gain(asked) > DECISIVE_GAIN * self.sample.free_parameters:
             return asked
         supported = self._supported(asked - 1 if asked else MAX_AUTO)
-        if asked and self._gain(asked) > 0 and not self._predicts_better(supported, asked):
-            return asked
-        return supported
+        if not asked or self._gain(asked) <= 0:
+            return supported
+        if asked > supported + LOOK_AHEAD:
+            return asked if self._predicts_better(asked, supported) else supported
+        return supported if self._predicts_better(supported, asked) else asked
 
     def held_out(self) -> dict[int, float]:
         """The held-out log-likelihood per document, for each count that was tried."""
@@ -95,9 +97,9 @@ class Search:
         return np.mean(self._map(agreement, self._rng(1).spawn(RESAMPLES)), axis=0).clip(0, 1)
 
     def _supported(self, most: int) -> int:
-        """Add narratives until two more in a row fail to predict held-out documents better."""
+        """Add narratives until LOOK_AHEAD more in a row fail to predict held-out documents better."""
         supported = count = 1
-        while count < min(supported + 2, most):
+        while count < min(supported + LOOK_AHEAD, most):
             count += 1
             if self._gain(count) > 0 and self._predicts_better(count, supported):
                 supported = count

@@ -1,14 +1,16 @@
 """The narrative model: each document mixes a few ways of answering the questions."""
 
 from collections.abc import Hashable, Sequence
+from numbers import Integral
 from typing import Literal, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from narrative_pipeline.models.answer_tokens import AnswerTokens, Silence
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.models.answer_tokens import NO_TOKEN, AnswerTokens, Silence
 from narrative_pipeline.models.mixture import Mixture, Sample, climb
 from narrative_pipeline.models.mixture_kernels import normalise_blocks
+from narrative_pipeline.models.narrative_matching import same_stories
 from narrative_pipeline.models.narrative_search import find_narratives
 from narrative_pipeline.models.saving import Saveable
 
@@ -16,7 +18,19 @@ MAX_NARRATIVES = 30
 
 
 class NarrativeModel(Saveable):
-    """Narratives from answer codes: 0 is silence, 1 and up are options, -1 is missing."""
+    """Narratives from answer codes: 0 is silence, 1 and up are options, -1 is missing.
+
+    `n_narratives` is an upper limit unless `merge` is off. With silence="separate" narratives
+    differ in what they say when they speak; "answer" counts silence as one more option.
+
+    After `fit`, with narratives from largest to smallest:
+        n_narratives_, ids_, converged_
+        answer_probabilities_: (narratives, sum(n_answers)), among documents that speak at all
+        sizes_: each narrative's share of the documents, weighted by salience
+        stability_: from 0 to 1, how closely each narrative's shares recur in resamples
+        concentration_: of the Dirichlet prior; a sum well under 1 means documents seldom blend
+        held_out_: the log-likelihood per held-out document, for each count that was tested
+    """
 
     def __init__(
         self,
@@ -26,6 +40,13 @@ class NarrativeModel(Saveable):
         restarts: int = 12,
         merge: bool = True,
     ) -> None:
+        in_range = isinstance(n_narratives, Integral) and 1 <= int(n_narratives) <= MAX_NARRATIVES
+        if n_narratives != "auto" and not in_range:
+            raise UserError(
+                f"cannot fit {n_narratives!r} narratives: ask for 1 to {MAX_NARRATIVES}, or auto"
+            )
+        if restarts < 1:
+            raise ValueError(f"restarts must be 1 or more, not {restarts}")
         self.n_narratives = n_narratives
         self.silence = silence
         self.seed = seed
@@ -38,19 +59,21 @@ class NarrativeModel(Saveable):
         n_answers: Sequence[int] | np.ndarray,
         weights: np.ndarray | None = None,
     ) -> Self:
+        """`weights`, on any scale, say how much of the corpus each document stands for."""
         self.tokens_ = AnswerTokens(n_answers, self.silence)
-        codes = self.tokens_.checked(codes)
-        weights = np.ones(len(codes)) if weights is None else np.asarray(weights, float)
-        sample = self._sample(codes, weights)
+        tokens = self.tokens_.encode(codes)
+        weights = np.ones(len(tokens)) if weights is None else _effective(weights, len(tokens))
+        rows = np.flatnonzero((tokens.max(axis=1) >= 0) & (weights > 0))
+        sample = Sample(tokens[rows], _effective(weights[rows], len(rows)), self.tokens_.blocks)
         asked = None if self.n_narratives == "auto" else int(self.n_narratives)
         search = find_narratives(sample, asked, self.merge, self.restarts, self.seed)
         fit = climb(sample, search.chosen)
         self.stability_, self.held_out_ = search.stability(), search.held_out()
         self.profiles_, self.concentration_ = fit.profiles, fit.concentration
         self.n_narratives_, self.converged_ = len(fit), fit.converged
-        self._describe(codes, weights)
+        self._describe(np.asarray(codes), fit.posterior(tokens)[0], weights)
         self._reorder(np.argsort(-self.sizes_, kind="stable"))
-        self.ids_ = np.arange(len(fit))
+        self.ids_, self.next_id_ = np.arange(len(fit)), len(fit)
         return self
 
     def transform(self, codes: np.ndarray) -> np.ndarray:
@@ -58,22 +81,29 @@ class NarrativeModel(Saveable):
         return self._posterior(codes)[0]
 
     def salience(self, codes: np.ndarray) -> np.ndarray:
-        """From 0 for silence, each answer halves the distance to 1, which answering all reaches."""
-        answered = (self.tokens_.checked(codes) > 0).sum(axis=1)
+        """From 0 for silence, each answer halves the distance to 1, which answering all reaches.
+
+        Nothing in it is fitted, so prevalence means the same in every round and every refit.
+        """
+        answered = np.count_nonzero(self.tokens_.checked(codes) > 0, axis=1)
         return (1 - 0.5**answered) / (1 - 0.5 ** len(self.tokens_.n_answers))
 
     def score(self, codes: np.ndarray) -> float:
         """The log-likelihood per modelled answer; higher is better."""
-        modelled = (np.asarray(codes) >= (1 if self.silence == "separate" else 0)).sum()
-        return float(self._posterior(codes)[1].sum() / max(modelled, 1))
+        return float(self._posterior(codes)[1].sum() / max(self._modelled(codes).sum(), 1))
+
+    def score_documents(self, codes: np.ndarray) -> np.ndarray:
+        """Each document's log-likelihood per modelled answer; NaN where it has none."""
+        log_likelihoods, modelled = self._posterior(codes)[1], self._modelled(codes)
+        return log_likelihoods / np.where(modelled, modelled, np.nan)
 
     def contributions(self, codes_row: np.ndarray) -> np.ndarray:
         """Each answer's pull on the shares, posterior minus prior, (questions, narratives)."""
         tokens = self.tokens_.encode(np.asarray(codes_row)[None])[0]
         prior = self.concentration_ / self.concentration_.sum()
-        pulls = np.zeros((len(codes_row), self.n_narratives_))
-        posterior = self.profiles_[tokens[tokens >= 0]] * prior
+        posterior = self.profiles_[tokens[tokens >= 0]] * prior  # equation 11
         posterior /= posterior.sum(axis=1, keepdims=True)
+        pulls = np.zeros((len(codes_row), self.n_narratives_))
         np.add.at(pulls, self.tokens_.slot_questions()[tokens >= 0], posterior - prior)
         return pulls
 
@@ -83,17 +113,22 @@ class NarrativeModel(Saveable):
         earlier_columns: Sequence[Hashable] | None = None,
         columns: Sequence[Hashable] | None = None,
     ) -> Self:
-        """Take the ids and order of an earlier fit; label the answer columns if they changed."""
-        before, now = earlier.answer_probabilities_, self.answer_probabilities_
+        """Give each narrative its id in an earlier fit, or a new id if it tells another story.
+
+        Narratives are reordered by id. If the questions changed, label both fits' answer columns.
+        """
+        before, now = earlier._stances(), self._stances()
         if earlier_columns is not None and columns is not None:
             places = {label: place for place, label in enumerate(earlier_columns)}
             shared = [place for place, label in enumerate(columns) if label in places]
-            before, now = before[:, [places[columns[place]] for place in shared]], now[:, shared]
-        distances = ((now[:, None] ** 0.5 - before**0.5) ** 2).sum(axis=2)
-        rows, matches = linear_sum_assignment(distances)
+            before, now = before[..., [places[columns[at]] for at in shared]], now[..., shared]
+        elif not np.array_equal(earlier.tokens_.n_answers, self.tokens_.n_answers):
+            raise ValueError("the fits have different questions: label the columns of both")
+        rows, matches = same_stories(now, before)
         ids = np.full(self.n_narratives_, -1)
         ids[rows] = earlier.ids_[matches]
-        ids[ids < 0] = earlier.ids_.max() + 1 + np.arange((ids < 0).sum())
+        self.next_id_ = earlier.next_id_ + len(ids) - len(rows)
+        ids[ids < 0] = np.arange(earlier.next_id_, self.next_id_)
         self._reorder(np.argsort(ids))
         self.ids_ = np.sort(ids)
         return self
@@ -101,24 +136,25 @@ class NarrativeModel(Saveable):
     def _posterior(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return Mixture(self.profiles_, self.concentration_).posterior(self.tokens_.encode(codes))
 
-    def _sample(self, codes: np.ndarray, weights: np.ndarray) -> Sample:
-        tokens = self.tokens_.encode(codes)
-        informative = (tokens >= 0).any(axis=1) & (weights > 0)
-        weights = weights[informative]
-        if len(weights):
-            # Unequal weights carry the evidence of fewer documents: Kish's effective size.
-            weights = weights * (weights.sum() / (weights**2).sum())
-        return Sample(tokens[informative], weights, self.tokens_.blocks)
+    def _modelled(self, codes: np.ndarray) -> np.ndarray:
+        return np.count_nonzero(np.asarray(codes) >= (self.silence == "separate"), axis=1)
 
-    def _describe(self, codes: np.ndarray, weights: np.ndarray) -> None:
+    def _stances(self) -> np.ndarray:
+        """(narratives, 2, columns): each answer's place in the profile, and how much it counts."""
         layout = self.tokens_
-        held = self.transform(codes) * (weights * self.salience(codes))[:, None]
-        totals = held.sum(axis=0) + 1e-9
+        profiles = self.profiles_[layout.of_column].T * (layout.of_column != NO_TOKEN)
+        speaking = 1 - self.answer_probabilities_[:, layout.starts[layout.questions]]
+        return np.stack([profiles, np.where(self.silence == "separate", speaking, 1)], axis=1)
+
+    def _describe(self, codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> None:
+        layout = self.tokens_
+        held = shares.T * (weights * self.salience(codes))
+        totals = held.sum(axis=1) + 1e-9
         self.sizes_ = totals / totals.sum()
         probabilities = self.profiles_[layout.of_column]
         if self.silence == "separate":
-            spoken = np.einsum("iq,ik->qk", codes > 0, held)
-            asked = np.einsum("iq,ik->qk", codes >= 0, held)
+            # Counted after the fit, so that how much a narrative says never defines it.
+            spoken, asked = (np.einsum("iq,ki->qk", codes >= least, held) for least in (1, 0))
             speaking = (spoken + 0.25) / (asked + 0.5)
             probabilities[layout.starts] = 0
             probabilities = normalise_blocks(probabilities, layout.questions)
@@ -131,3 +167,11 @@ class NarrativeModel(Saveable):
         self.concentration_ = self.concentration_[order]
         self.answer_probabilities_ = self.answer_probabilities_[order]
         self.sizes_, self.stability_ = self.sizes_[order], self.stability_[order]
+
+
+def _effective(weights: np.ndarray, n_documents: int) -> np.ndarray:
+    """Weights that sum to Kish's effective size, as unequal ones carry less evidence."""
+    weights = np.asarray(weights, float)
+    if weights.shape != (n_documents,) or not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("weights must be one finite number for each document, and not negative")
+    return weights * (weights.sum() / (weights**2).sum()) if weights.any() else weights
