@@ -4,11 +4,23 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
-from narrative_pipeline.corpus.settings import CorpusSettings
+from narrative_pipeline.corpus.settings import CorpusSettings, column_name
 from narrative_pipeline.layout import CONFIG_NAME
-from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings, ReaderSpec, is_language_model
+from narrative_pipeline.llm.settings import (
+    BudgetSettings,
+    ModelSettings,
+    ReaderSpec,
+    is_language_model,
+)
 from narrative_pipeline.settings import Settings, load_yaml
 
 
@@ -30,7 +42,10 @@ def _limit(value: Any) -> float | str:
         raise ValueError("write a number or off") from None
 
 
-Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Column = Annotated[str, AfterValidator(column_name)]
+Columns = Annotated[
+    list[Column], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -50,8 +65,8 @@ class StudySettings(Settings):
     reads_per_arrival: int = Field(default=0, ge=0)
     narratives: Annotated[int | Literal["auto"], _count_up_to(30)] = "auto"
     silence: Literal["separate", "answer"] = "separate"
-    compare: Names = []
-    speaker: str | None = None
+    compare: Columns = []
+    speaker: Column | None = None
     validation: str | None = None
     seed: Seed = 0
 
@@ -89,6 +104,16 @@ class ProjectSettings(Settings):
 
     def reader(self, study: str) -> str:
         return self.studies[study].reader or self.models.reader
+
+    @property
+    def corpus_alone(self) -> CorpusSettings:
+        """The corpus's settings, less the studies' own tables where they lie among its files."""
+        readers = [self.reader(name) for name in self.studies]
+        tables = [
+            reader.removeprefix("table:") for reader in readers if reader.startswith("table:")
+        ]
+        tables += [study.validation for study in self.studies.values() if study.validation]
+        return self.corpus.model_copy(update={"exclude": [*self.corpus.exclude, *tables]})
 
     @property
     def uses_language_model(self) -> bool:

@@ -112,7 +112,7 @@ NARRATIVE_QUOTES = Table(
 )
 NARRATIVE_ANSWERS = Table(
     "narrative_answers",
-    "How likely a narrative is to give an answer, when it addresses the question.",
+    "How likely a document that tells a narrative is to give an answer.",
     {
         "study": STUDY,
         "narrative_id": NARRATIVE,

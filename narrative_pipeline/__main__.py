@@ -1,0 +1,3 @@
+from narrative_pipeline.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The entry point. Commands import what they need when they run, so that --help is quick."""
+
+import io
+import sys
+
+import typer
+
+from narrative_pipeline.cli import querying, running
+from narrative_pipeline.errors import UserError, storage_faults
+
+app = typer.Typer(
+    help="Find the competing narratives in a corpus, who tells which, and how that changes.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    running.demo,
+    running.init,
+    running.run,
+    querying.status,
+    running.ui,
+    querying.sql,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with storage_faults():
+            app()
+    except UserError as error:
+        from narrative_pipeline.progress import say
+
+        say(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,106 @@
+"""Each step as a Dagster asset, with its checks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.orchestration.partitions import CELLS, register_cells
+from narrative_pipeline.steps.gates import blocked_by
+from narrative_pipeline.steps.node import Node
+from narrative_pipeline.store.manifest import Result
+
+# Marks the runs of `narratives run`, which refreshes the catalogue itself, once.
+DIRECT_RUN = "narratives/direct"
+
+
+def asset_key(node: Node) -> dg.AssetKey:
+    return dg.AssetKey(node.key.split("/"))
+
+
+def build_asset(node: Node) -> dg.AssetsDefinition:
+    # An edge that a longer path implies would only clutter the graph.
+    implied = {key for earlier in node.upstream for key in earlier.ancestors}
+    declare: Callable[[Any], dg.AssetsDefinition] = dg.asset(
+        key=asset_key(node),
+        description=node.step.description,
+        deps=[asset_key(earlier) for earlier in node.upstream if earlier.key not in implied],
+        group_name=(node.study_name or "corpus").replace("-", "_"),
+        kinds={"python", "duckdb"},
+        partitions_def=CELLS if node.step.per_cell else None,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        output_required=node.step.per_cell,
+        check_specs=[
+            dg.AssetCheckSpec(
+                check.name, asset=asset_key(node), description=check.measure, blocking=True
+            )
+            for check in node.step.checks
+        ],
+    )
+
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        with _reporting(node, context):
+            yield from (_materialize_cells if node.step.per_cell else _materialize)(node, context)
+
+    return declare(materialize)
+
+
+def _materialize(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]:
+    from narrative_pipeline.steps.execution import execute
+
+    outcome = execute(node)
+    if node.key == "corpus_files":
+        register_cells(context.instance, node.graph.cells(node.graph.store.manifest()))
+    if result := outcome.result:
+        metadata = _metadata(result) | {"recomputed": outcome.computed}
+        yield dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(result.version))
+    judged = {check["name"]: check for check in outcome.checks}
+    for key in context.selected_asset_check_keys:
+        check = judged.get(key.name, {"passed": True, "description": "Does not apply"})
+        stops = outcome.result is None and check.get("blocking")
+        yield dg.AssetCheckResult(
+            check_name=key.name,
+            passed=check["passed"],
+            severity=dg.AssetCheckSeverity.ERROR if stops else dg.AssetCheckSeverity.WARN,
+            description=check["description"],
+            metadata={"value": check.get("value")},
+        )
+    if outcome.result is None:
+        raise UserError(blocked_by(outcome.checks))
+
+
+def _materialize_cells(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]:
+    from narrative_pipeline.steps.execution import execute_cells
+
+    ranged = context.has_partition_key or context.has_partition_key_range
+    cells = context.partition_keys if ranged else node.graph.cells(node.graph.store.manifest())
+    computed = execute_cells(node, cells)
+    manifest = node.graph.store.manifest()
+    for cell in cells if ranged else ():
+        result = manifest.results.get(node.cell_key(cell))
+        documents = node.graph.cells(manifest).get(cell, {}).get("documents", 0)
+        metadata = {"dagster/partition_row_count": documents, "recomputed": cell in computed}
+        context.add_asset_metadata(
+            metadata | (_metadata(result) if result else {}), partition_key=cell
+        )
+    yield dg.MaterializeResult()
+
+
+def _metadata(result: Result) -> dict[str, Any]:
+    facts = {name: value for name, value in result.facts.items() if not name.startswith("_")}
+    listed = {"tables": ", ".join(result.tables), "files": ", ".join(result.outputs)}
+    return facts | {name: value for name, value in listed.items() if value}
+
+
+@contextmanager
+def _reporting(node: Node, context: dg.AssetExecutionContext) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+    finally:
+        if DIRECT_RUN not in context.run.tags:
+            node.graph.store.refresh()
+            node.graph.store.remove_old_files()

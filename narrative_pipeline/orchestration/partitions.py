@@ -1,0 +1,51 @@
+"""The grid of years and languages."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import dagster as dg
+
+YEARS = dg.DynamicPartitionsDefinition(name="narratives_years")
+LANGUAGES = dg.DynamicPartitionsDefinition(name="narratives_languages")
+CELLS = dg.MultiPartitionsDefinition({"language": LANGUAGES, "year": YEARS})
+
+RANGE_START = "dagster/asset_partition_range_start"
+RANGE_END = "dagster/asset_partition_range_end"
+# A run costs about as much as recording this many cells that needed no work.
+_CELLS_PER_RUN = 40
+
+
+def _axes(cells: Iterable[str]) -> tuple[list[str], list[str]]:
+    pairs = [cell.split("|") for cell in cells]
+    years = sorted({year for _, year in pairs}, key=lambda year: (len(year), year))
+    return sorted({language for language, _ in pairs}), years
+
+
+def register_cells(instance: dg.DagsterInstance, cells: Iterable[str]) -> None:
+    """Make the grid's keys those of the corpus, in order."""
+    for axis, wanted in zip((LANGUAGES, YEARS), _axes(cells), strict=True):
+        name = str(axis.name)
+        known = instance.get_dynamic_partitions(name)
+        staying = [key for key in known if key in wanted]
+        # Ranges follow the order of insertion, so keys after a late one are inserted again.
+        in_place = {
+            key for place, key in enumerate(staying) if staying[: place + 1] == wanted[: place + 1]
+        }
+        for key in known:
+            if key not in in_place:
+                instance.delete_dynamic_partition(name, key)
+        if missing := [key for key in wanted if key not in in_place]:
+            instance.add_dynamic_partitions(name, missing)
+
+
+def range_tags(stale: list[str], cells: Iterable[str]) -> list[dict[str, str]]:
+    """The tags of runs whose ranges cover the stale cells, and few others."""
+    (languages, years), (_, all_years) = _axes(stale), _axes(cells)
+    spans = [list(span) for touched, span in groupby(all_years, set(years).__contains__) if touched]
+    covering = all_years.index(years[-1]) - all_years.index(years[0]) + 1
+    if len(spans) > 3 and len(spans) * _CELLS_PER_RUN > covering:
+        spans = [years]
+    return [
+        {RANGE_START: f"{languages[0]}|{span[0]}", RANGE_END: f"{languages[-1]}|{span[-1]}"}
+        for span in spans
+    ]

@@ -1,0 +1,93 @@
+"""The Python interface: a project folder, to run and to query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from narrative_pipeline.errors import UserError, choose, storage_faults
+from narrative_pipeline.layout import CONFIG_NAME
+
+if TYPE_CHECKING:
+    import duckdb
+    import polars as pl
+
+    from narrative_pipeline.steps.graph import Graph
+    from narrative_pipeline.steps.status import RunResult, Status
+    from narrative_pipeline.store.store import Store
+
+
+class Project:
+    """A folder with a narratives.yaml. Heavy libraries load only when a method needs them."""
+
+    def __init__(self, path: str | Path = ".") -> None:
+        self.path = Path(path).expanduser().resolve()
+        if not (self.path / CONFIG_NAME).is_file():
+            raise UserError(
+                f"{self.path} has no {CONFIG_NAME}: name the project's folder, or start one with "
+                "narratives init FOLDER --corpus PATH --interest TEXT"
+            )
+
+    @classmethod
+    def create(cls, path: str | Path, corpus: Any, interest: str | None = None) -> Project:
+        """Start a project on a file, folder or glob, or on a Polars or pandas frame."""
+        from narrative_pipeline.scaffold import create_project
+
+        create_project(Path(path), corpus, interest)
+        return cls(path)
+
+    @property
+    def store(self) -> Store:
+        from narrative_pipeline.store.store import Store
+
+        return Store(self.path)
+
+    def graph(self) -> Graph:
+        """The project's steps, under its settings as they are now."""
+        from narrative_pipeline.steps.graph import Graph
+
+        return Graph(self.path)
+
+    def run(
+        self, study: str | None = None, until: str | None = None, refit: bool = False
+    ) -> RunResult:
+        """Materialize what is out of date, rounds of active learning included."""
+        from narrative_pipeline.orchestration.driver import bring_up_to_date
+
+        with storage_faults():
+            return bring_up_to_date(self.graph(), study, until, refit)
+
+    def status(self) -> Status:
+        from narrative_pipeline.steps.status import project_status
+
+        return project_status(self.graph())
+
+    def table(self, name: str) -> pl.DataFrame:
+        from narrative_pipeline.store.tables import all_tables
+
+        return self.sql(f"SELECT * FROM {choose(name, all_tables(), 'table')}")
+
+    def sql(self, query: str, parameters: list[Any] | None = None) -> pl.DataFrame:
+        with self.query(query, parameters) as cursor:
+            return cursor.pl()
+
+    @contextmanager
+    def query(
+        self, query: str, parameters: list[Any] | None = None
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A DuckDB cursor over the result, for those too large to hold at once."""
+        import duckdb
+
+        from narrative_pipeline.store.catalogue import connect
+
+        files = self.store.table_files()
+        # Making a view reads its files' footers, so tables that the query cannot mean are left out.
+        named = {name: paths for name, paths in files.items() if name in query.lower()}
+        try:
+            with connect(named or files) as connection:
+                yield connection.execute(query, parameters)
+        except duckdb.Error as error:
+            message = " ".join(str(error).split("\nLINE ")[0].split())
+            raise UserError(f"{message} (the query 'show tables' lists the tables)") from error

@@ -1,0 +1,77 @@
+"""The narratives in the answers. A refit keeps the ids that the last report showed."""
+
+import numpy as np
+import polars as pl
+
+from narrative_pipeline.models.narratives import NarrativeModel
+from narrative_pipeline.steps import gates
+from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.step import Output
+from narrative_pipeline.store.tables.study import ANSWERS, NARRATIVE_ANSWERS
+from narrative_pipeline.study.answers import MISSING
+from narrative_pipeline.study.questions import answer_columns, answer_counts
+
+FEWEST_FOR_DRIFT = 5
+POOR_FIT_QUANTILE = 0.05
+
+
+def narrative_model(context: Context) -> Output:
+    study, questions = context.node.study, context.questions
+    read, codes = context.codes(context.table(ANSWERS))
+    columns = answer_columns(questions)
+    if kept := context.kept:
+        model, fitted = context.load(kept, "model", NarrativeModel), context.frame(kept, "fitted")
+    else:
+        model = NarrativeModel(study.narratives, study.silence, study.seed)
+        model, fitted = model.fit(codes, answer_counts(questions)), read.to_frame()
+        if earlier := context.released("narrative_model"):
+            earlier_columns = [tuple(column) for column in earlier.facts["_columns"]]
+            model.match(context.load(earlier, "model", NarrativeModel), earlier_columns, columns)
+    rows = [
+        (int(narrative), *column, float(probability))
+        for narrative, probabilities in zip(model.ids_, model.answer_probabilities_, strict=True)
+        for column, probability in zip(columns, probabilities, strict=True)
+    ]
+    names = ["narrative_id", "question_id", "answer", "probability"]
+    constant = [
+        question.id
+        for question, given in zip(questions, codes.T, strict=True)
+        if len(np.unique(given[given != MISSING])) < 2
+    ]
+    addressing = (codes > 0).any(axis=1)
+    reading = context.result("answer_table").facts
+    late = ~read.is_in(fitted["document_id"].implode()).to_numpy()
+    return Output(
+        {NARRATIVE_ANSWERS: pl.DataFrame(rows, schema=names, orient="row")},
+        {"model": model, "fitted": fitted},
+        facts={
+            "documents_in": len(read),
+            "documents_out": int(addressing.sum()),
+            "narratives": model.n_narratives_,
+            "converged": bool(model.converged_),
+            "seed": study.seed,
+            "_columns": columns,
+        },
+        measures={
+            gates.READ_SHARE: (len(read) + reading["failed"]) / max(reading["documents_in"], 1),
+            gates.ADDRESSING_DOCUMENTS: addressing.sum(),
+            gates.CONSTANT_QUESTIONS: len(constant) / len(questions),
+            gates.STABILITY: model.stability_.min(),
+            gates.TWIN_NARRATIVES: (
+                None if study.narratives == "auto" else study.narratives - model.n_narratives_
+            ),
+            gates.NARRATIVE_DRIFT: _drift(model, codes[addressing], late[addressing]),
+        },
+        details={
+            gates.CONSTANT_QUESTIONS: ", ".join(constant),
+            gates.READ_SHARE: reading.get("stopped", ""),
+        },
+    )
+
+
+def _drift(model: NarrativeModel, codes: np.ndarray, late: np.ndarray) -> float | None:
+    """The share of later documents whose answers fit worse than nearly all of the fitted ones."""
+    if late.sum() < FEWEST_FOR_DRIFT or late.all():
+        return None
+    fits = model.score_documents(codes)
+    return float(np.mean(fits[late] < np.quantile(fits[~late], POOR_FIT_QUANTILE)))

@@ -1,0 +1,98 @@
+"""Having the chosen documents read."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+import polars as pl
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.llm.settings import is_language_model
+from narrative_pipeline.steps import gates
+from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.corpus import commonest
+from narrative_pipeline.steps.step import Output
+from narrative_pipeline.store.frames import schema_of
+from narrative_pipeline.store.tables import Table
+from narrative_pipeline.store.tables.study import (
+    ANSWERS,
+    FAILED_ANSWERS,
+    PASSAGES,
+    SELECTED_DOCUMENTS,
+)
+from narrative_pipeline.study.answers import Reader
+from narrative_pipeline.study.questions import NOT_ADDRESSED
+
+
+def open_reader(context: Context) -> Reader:
+    node = context.node
+    if is_language_model(node.reader):
+        from narrative_pipeline.study.model_reader import ModelReader
+
+        return ModelReader(context.language_model(node.reader))
+    if node.reader == "local":
+        from narrative_pipeline.study.local_reader import LocalReader
+
+        passages = context.table(PASSAGES)
+        return LocalReader(context.embedder, context.store.cache, passages, node.study.interest)
+    from narrative_pipeline.study.table_reader import TableReader
+
+    return TableReader(node.path(node.reader.removeprefix("table:")))
+
+
+def answer_table(context: Context) -> Output:
+    chosen = context.table(SELECTED_DOCUMENTS)
+    documents = context.documents_named(chosen["document_id"])
+    reading = open_reader(context).read(documents, context.questions)
+    if reading.stopped and not reading.answers:
+        raise UserError(reading.stopped)
+    answers = _frame(reading.answers, ANSWERS, skip="reader").sort("document_id", "question_id")
+    failures = _frame(reading.failures, FAILED_ANSWERS).sort("document_id")
+    spoken = answers.filter(pl.col("answer") != NOT_ADDRESSED)
+    read = answers["document_id"].n_unique()
+    retrying = sum(failure.will_retry for failure in reading.failures)
+    facts = {
+        "documents_in": len(chosen),
+        "documents_out": read,
+        "failed": len(failures),
+        "reader": context.node.reader,
+    }
+    if reading.stopped:
+        facts["stopped"] = reading.stopped
+    return Output(
+        {
+            ANSWERS: answers.with_columns(reader=pl.lit(context.node.reader)),
+            FAILED_ANSWERS: failures,
+        },
+        facts=facts,
+        measures={
+            gates.FAILED_SHARE: len(failures) / max(len(chosen), 1),
+            gates.UNSUPPORTED_QUOTES: spoken["unsupported"].sum() / max(len(spoken), 1),
+        },
+        details={gates.FAILED_SHARE: commonest(failures["reason"])},
+        refitted=_changes_the_fit(context, answers, chosen),
+        unfinished=reading.stopped
+        or (
+            f"{retrying} unread documents will be tried again by the next run" if retrying else None
+        ),
+    )
+
+
+def _frame(records: Sequence[object], table: Table, skip: str = "") -> pl.DataFrame:
+    schema = {name: kind for name, kind in schema_of(table).items() if name != skip}
+    return pl.DataFrame({name: list(map(attrgetter(name), records)) for name in schema}, schema)
+
+
+def _changes_the_fit(context: Context, answers: pl.DataFrame, chosen: pl.DataFrame) -> bool:
+    """Whether the answers differ other than by documents that came, went or were edited."""
+    if not context.kept:
+        return True
+    arrivals = context.result("selected_documents").facts["_arrivals"]
+    late = chosen.filter(pl.col("round").is_in(arrivals))
+    update = context.update_of(context.kept)
+    before, now = (
+        update.unchanged(rows.select("document_id", "question_id", "answer")).join(
+            late, on="document_id", how="anti", maintain_order="left"
+        )
+        for rows in (context.table(ANSWERS, context.kept), answers)
+    )
+    return not before.equals(now)

@@ -1,0 +1,49 @@
+"""The study's report, and its findings in plain words."""
+
+import polars as pl
+
+from narrative_pipeline.report.findings import findings
+from narrative_pipeline.report.page import render_report
+from narrative_pipeline.report.view import StudyView
+from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.step import Output
+from narrative_pipeline.store.frames import scan_table
+from narrative_pipeline.store.tables import all_tables
+from narrative_pipeline.store.tables.calls import CALLS
+
+
+def report(context: Context) -> Output:
+    view = study_view(context)
+    page = {f"reports/{view.name}.html": render_report(view)}
+    return Output(outputs=page, facts={"findings": findings(view)})
+
+
+def study_view(context: Context) -> StudyView:
+    node, manifest = context.node, context.manifest
+
+    def table(name: str) -> pl.LazyFrame:
+        if name == CALLS.name:
+            return scan_table(context.store, CALLS, manifest.table_files().get(name, []))
+        return context.scan(all_tables()[name])
+
+    steps = [earlier for earlier in node.upstream if not earlier.step.per_cell]
+    facts = {
+        earlier.step.name: {
+            name: value
+            for name, value in manifest.results[earlier.key].facts.items()
+            if not name.startswith("_")
+        }
+        for earlier in steps
+    }
+    checks = [check for earlier in steps for check in manifest.checks.get(earlier.key, [])]
+    models = {"reader": node.reader, "analyst": node.project.models.analyst}
+    settings = node.study.model_dump() | models
+    return StudyView(
+        str(node.study_name),
+        node.study.interest,
+        node.study.compare,
+        table,
+        facts,
+        checks,
+        settings,
+    )
