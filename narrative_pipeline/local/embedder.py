@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError, require_extra
+from narrative_pipeline.local.installed import EMBEDDER_MODULES, has_local_models
 from narrative_pipeline.models.threads import in_threads
 from narrative_pipeline.progress import progress, say
 from narrative_pipeline.store.cache import Cache
@@ -23,7 +23,6 @@ DIMENSIONS = 384
 _TEXTS_PER_SAVE = 256
 # Tokenizing a whole book only to keep its first lines would take longer than the model does.
 _MAX_CHARACTERS = 4000
-_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime", "onnx", "safetensors")
 
 
 def download(repository: str, revision: str, filename: str) -> Path:
@@ -167,13 +166,13 @@ class MultilingualEmbedder(Embedder):
 def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto") -> Embedder | None:
     """The embedder for a corpus's languages. With `auto`, None if the local extra is absent."""
     kinds = {"english": EnglishEmbedder, "multilingual": MultilingualEmbedder}
-    if name == "none" or (name == "auto" and not all(map(find_spec, _MODULES))):
+    if name == "none" or (name == "auto" and not has_local_models()):
         return None
     if name == "auto":
         name = "english" if set(languages) <= {"en"} else "multilingual"
     if name not in kinds:
         raise UserError(f"models.embedder is '{name}': choose auto, english, multilingual or none")
-    require_extra("local", f"The {name} embedder", *_MODULES)
+    require_extra("local", f"The {name} embedder", *EMBEDDER_MODULES)
     return kinds[name](cache_dir)
 
 

@@ -22,9 +22,37 @@ _ALTERNATIVES = re.compile(
 )
 # Words for the study of a subject, which the documents themselves need not use.
 _FRAMING = frozenset(
-    """attitude attitudes coverage debate debates depiction depictions describe discourse discourses
-    discuss discussion discussions framing narrative narratives opinion opinions perception
-    perceptions portray portrayal portrayals rhetoric stance stances talk view views""".split()
+    [
+        "attitude",
+        "attitudes",
+        "coverage",
+        "debate",
+        "debates",
+        "depiction",
+        "depictions",
+        "describe",
+        "discourse",
+        "discourses",
+        "discuss",
+        "discussion",
+        "discussions",
+        "framing",
+        "narrative",
+        "narratives",
+        "opinion",
+        "opinions",
+        "perception",
+        "perceptions",
+        "portray",
+        "portrayal",
+        "portrayals",
+        "rhetoric",
+        "stance",
+        "stances",
+        "talk",
+        "view",
+        "views",
+    ]
 )
 _WORDS_PER_PHRASE = 3
 _WORDS_PER_PASSAGE = 80
