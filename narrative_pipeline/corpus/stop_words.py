@@ -25,6 +25,11 @@ _CONTENT = {
     "bg": "глас екип живот",
     "hi": "घर वर्ग",
 }
+# Function words that the lists lack.
+_UNLISTED = {
+    "zh": "应该 应当 必须 已经 之间 以后 以前 期间 整个 几年 每年 现在 目前 方面 许多 没有 不能 能够 进行",
+}
+_HAN_NUMBER = r"^(?:第|百分之)?[\d〇零一二三四五六七八九十百千万亿两点多]+(?:[年月日个次元]|年度)?$"
 
 
 @cache
@@ -33,7 +38,8 @@ def stop_words(language: str) -> frozenset[str]:
     listed = pl.Series(list(stopwordsiso.stopwords(language)), dtype=pl.String)
     # Entries are not segmented: the parts of a Chinese set phrase are often content words.
     spelled = letter_runs(listed)["word"]
-    return frozenset(spelled) - set(_CONTENT.get(language, "").split())
+    added, kept = (set(words.get(language, "").split()) for words in (_UNLISTED, _CONTENT))
+    return (frozenset(spelled) | added) - kept
 
 
 def is_content(vocabulary: pl.Series, language: str) -> pl.Series:
@@ -43,5 +49,6 @@ def is_content(vocabulary: pl.Series, language: str) -> pl.Series:
         & (vocabulary.str.len_chars() > 1)
         # Japanese writes its particles and inflections in hiragana.
         & ~vocabulary.str.contains(r"^\p{Hiragana}+$")
+        & ~vocabulary.str.contains(_HAN_NUMBER)
         & ~vocabulary.is_in(list(stop_words(language)))
     )

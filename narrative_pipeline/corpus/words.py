@@ -1,6 +1,8 @@
 """Text to words: lower case, in one Unicode form, with stop words and numbers kept."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 import polars as pl
 from icu4py.breakers import WordBreaker
@@ -47,8 +49,16 @@ def split_words(texts: pl.Series, language: str) -> pl.DataFrame:
 
 def _segment(run: str, language: str) -> list[str]:
     if language == "zh" and _HAN.search(run):
-        # ICU cuts Chinese compounds in two (社会 主义, 现代 化), where jieba keeps them whole.
-        import rjieba
-
-        return rjieba.cut(run)
+        return _chinese_segmenter()(run)
     return list(WordBreaker(run, "und"))
+
+
+@cache
+def _chinese_segmenter() -> Callable[[str], list[str]]:
+    import rjieba
+    from opencc import OpenCC
+
+    # ICU cuts Chinese compounds in two (社会 主义, 现代 化), where jieba keeps them whole. Its
+    # dictionary is of simplified characters, and a word should be one word in either script.
+    simplify = OpenCC("t2s").convert
+    return lambda run: rjieba.cut(simplify(run))

@@ -1,0 +1,103 @@
+"""Which words the topics are made of, and how each language's words map onto one shared list."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from narrative_pipeline.corpus.counts import Counts
+from narrative_pipeline.corpus.stop_words import is_content
+from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.study.word_links import WordEmbedder, link_words
+
+MAX_WORDS = 30_000
+# A word in more of the documents than this cannot tell them apart.
+_COMMONEST = 0.6
+# A language shares another's topics if at least this much of its text has counterparts there.
+_LEAST_LINKED = 0.15
+# A shared word must be known to the languages of this much of the text, or it would mark a language.
+_LEAST_KNOWN = 0.7
+_MOST_REWEIGHTING = 4
+
+
+@dataclass(eq=False)
+class Lexicon(Saveable):
+    """A language's words, and the weight that each adds to a shared word."""
+
+    language: str
+    words: list[str]
+    links: sparse.csr_array  # (words, shared words)
+
+
+@dataclass(eq=False)
+class LanguageWords:
+    """The words of one language that may describe a topic, commonest first."""
+
+    language: str
+    rows: np.ndarray
+    words: list[str]
+    frequencies: np.ndarray
+
+    @property
+    def size(self) -> float:
+        return float(self.frequencies.sum())
+
+
+def language_rows(languages: pl.Series) -> dict[str, np.ndarray]:
+    grouped = languages.cast(pl.String).fill_null("und").to_frame("language").with_row_index()
+    grouped = grouped.group_by("language").agg("index").sort("language")
+    return {language: rows.to_numpy() for language, rows in zip(*grouped, strict=True)}
+
+
+def rows_of(counts: Counts, rows: np.ndarray) -> Counts:
+    """Without a copy in the usual case of one language."""
+    return counts if len(rows) == counts.matrix.shape[0] else counts.take(rows)
+
+
+def choose_words(counts: Counts, language: str, rows: np.ndarray) -> LanguageWords:
+    matrix = rows_of(counts, rows).matrix
+    documents = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    content = is_content(pl.Series(counts.vocabulary, dtype=pl.String), language).to_numpy()
+    content = content & (documents > 0)
+    fewest = np.clip(len(rows) // 100, 2, 5)
+    kept = content & (documents >= fewest) & (documents <= max(_COMMONEST * len(rows), 10))
+    # Texts so few or so alike that the limits leave little of them keep all their content words.
+    if documents[kept].sum() < 0.1 * documents[content].sum() and kept.sum() < 1000:
+        kept = content
+    columns = np.flatnonzero(kept)
+    frequencies = matrix.sum(axis=0)
+    columns = columns[np.argsort(-frequencies[columns], kind="stable")[:MAX_WORDS]]
+    words = [counts.vocabulary[column] for column in columns]
+    return LanguageWords(language, rows, words, frequencies[columns].astype(np.float64))
+
+
+def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -> list[Lexicon]:
+    """Lexicons onto the first language's words, for it and for the others that can be linked."""
+    pivot = languages[0]
+    linked = [(pivot, np.arange(len(pivot.words)))]
+    for other in languages[1:]:
+        targets = link_words(other.words, pivot.words, embedder)
+        if other.frequencies[targets >= 0].sum() >= _LEAST_LINKED * other.size:
+            linked.append((other, targets))
+    # (languages, pivot words): how often each language uses each word.
+    uses = np.array([
+        np.bincount(targets[targets >= 0], each.frequencies[targets >= 0], len(pivot.words))
+        for each, targets in linked
+    ])  # fmt: skip
+    sizes = np.array([each.size for each, _ in linked])
+    known = sizes @ (uses > 0) / sizes.sum()
+    shared = np.flatnonzero(known >= min(_LEAST_KNOWN, known.max()))
+    uses = uses[:, shared]
+    # Links merge some words and split others. Bring each word's rate in each language towards its
+    # rate overall, so that the topics have no difference between languages to explain.
+    expected = np.outer(uses.sum(axis=1), uses.sum(axis=0)) / uses.sum()
+    weights = np.clip((expected + 2) / (uses + 2), 1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING)
+    lexicons = []
+    for (each, targets), weight in zip(linked, weights, strict=True):
+        rows = np.flatnonzero(np.isin(targets, shared)).astype(np.int32)
+        columns = np.searchsorted(shared, targets[rows]).astype(np.int32)
+        entries = weight[columns].astype(np.float32), (rows, columns)
+        links = sparse.csr_array(entries, (len(each.words), len(shared)))
+        lexicons.append(Lexicon(each.language, each.words, links))
+    return lexicons
