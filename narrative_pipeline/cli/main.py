@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from narrative_pipeline.cli import querying, running
+from narrative_pipeline.cli import exporting, querying, running, serving
 from narrative_pipeline.errors import UserError, storage_faults
 
 app = typer.Typer(
@@ -20,8 +20,10 @@ for command in (
     running.init,
     running.run,
     querying.status,
-    running.ui,
+    serving.ui,
+    serving.worker,
     querying.sql,
+    exporting.export,
 ):
     app.command()(command)
 

@@ -1,5 +1,7 @@
 """The study's report, and its findings in plain words."""
 
+from functools import cache
+
 import polars as pl
 
 from narrative_pipeline.report.findings import findings
@@ -10,17 +12,19 @@ from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.frames import scan_table
 from narrative_pipeline.store.tables import all_tables
 from narrative_pipeline.store.tables.calls import CALLS
+from narrative_pipeline.study.estimates.tables import usual_speaker
 
 
 def report(context: Context) -> Output:
     view = study_view(context)
-    page = {f"reports/{view.name}.html": render_report(view)}
+    page = {f"reports/{view.name}.html": render_report(view, context.store.cache)}
     return Output(outputs=page, facts={"findings": findings(view)})
 
 
 def study_view(context: Context) -> StudyView:
     node, manifest = context.node, context.manifest
 
+    @cache
     def table(name: str) -> pl.LazyFrame:
         if name == CALLS.name:
             return scan_table(context.store, CALLS, manifest.table_files().get(name, []))
@@ -37,7 +41,9 @@ def study_view(context: Context) -> StudyView:
     }
     checks = [check for earlier in steps for check in manifest.checks.get(earlier.key, [])]
     models = {"reader": node.reader, "analyst": node.project.models.analyst}
-    settings = node.study.model_dump() | models
+    columns = context.result("corpus_files").facts["_columns"]
+    speaker = {"speaker": node.study.speaker or usual_speaker(columns)}
+    settings = node.study.model_dump(exclude={"interest"}) | models | speaker
     return StudyView(
         str(node.study_name),
         node.study.interest,

@@ -11,6 +11,7 @@ import polars as pl
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 
 ANSWER_KEY = ["question_id", "answer"]
+SPOKEN = pl.col("answer") != NOT_ADDRESSED
 TELLING_ANSWERS = 6
 CLAIMS = 4
 QUOTES = 6
@@ -87,9 +88,8 @@ def telling_answers(
     probability in the other narratives), `documents` (how many read documents give it, each
     counted by its share of the narrative) and `score`.
     """
-    spoken = pl.col("answer") != NOT_ADDRESSED
     support = (
-        answers.filter(spoken)
+        answers.filter(SPOKEN)
         .join(document_narratives, on="document_id")
         .sort("document_id")
         .group_by("narrative_id", *ANSWER_KEY)
@@ -100,9 +100,7 @@ def telling_answers(
     others = pl.when(rivals > 0).then((probability.sum().over(ANSWER_KEY) - probability) / rivals)
     lead = (probability - pl.col("others").fill_null(0)).clip(0)
     return (
-        narrative_answers.filter(spoken)
-        .select("narrative_id", *ANSWER_KEY, "probability")
-        .with_columns(probability / probability.sum().over(by_question))
+        when_addressed(narrative_answers)
         .with_columns(others=others)
         .join(support, on=["narrative_id", *ANSWER_KEY])
         .join(statements.select(*ANSWER_KEY, "statement"), on=ANSWER_KEY)
@@ -113,6 +111,16 @@ def telling_answers(
         .unique(by_question, keep="first", maintain_order=True)
         .with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("narrative_id"))
         .filter(pl.col("rank") <= TELLING_ANSWERS)
+    )
+
+
+def when_addressed(narrative_answers: pl.DataFrame) -> pl.DataFrame:
+    """Each answer's probability among a narrative's documents that address the question."""
+    probability = pl.col("probability")
+    return narrative_answers.filter(SPOKEN).select(
+        "narrative_id",
+        *ANSWER_KEY,
+        probability / probability.sum().over("narrative_id", "question_id"),
     )
 
 

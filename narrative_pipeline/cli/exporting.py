@@ -1,0 +1,37 @@
+"""The command that writes a project's results for use elsewhere."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from narrative_pipeline.cli.options import HERE, Folder
+from narrative_pipeline.cli.output import show
+from narrative_pipeline.project import Project
+
+
+class ExportFormat(StrEnum):
+    CSV = auto()
+    PARQUET = auto()
+    XLSX = auto()
+    ARCHIVE = auto()
+
+
+def export(
+    folder: Folder = HERE,
+    to: Annotated[
+        Path | None, typer.Option(help="Where to write; FOLDER/exports by default.")
+    ] = None,
+    formats: Annotated[
+        list[ExportFormat] | None, typer.Option("--format", help="Only this; may be repeated.")
+    ] = None,
+) -> None:
+    """Write tables for R, Stata and spreadsheets, a codebook and a replication archive."""
+    from narrative_pipeline.steps import exporting
+
+    project = Project(folder)
+    target = to or project.path / "exports"
+    for note in exporting.export(project.graph(), target, formats or list(ExportFormat)):
+        show(note)
+    show(f"Wrote {target}")

@@ -1,0 +1,1 @@
+"""Tables for R, Stata and spreadsheets."""

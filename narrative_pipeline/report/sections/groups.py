@@ -1,0 +1,58 @@
+"""The narratives by the metadata that the study compares."""
+
+from typing import Any
+
+import polars as pl
+
+from narrative_pipeline.report import charts, shares
+from narrative_pipeline.report.charts import Figure
+from narrative_pipeline.report.findings import sure_differences
+from narrative_pipeline.report.section import Section
+from narrative_pipeline.report.sections.trends import MEASURES
+from narrative_pipeline.report.view import StudyView
+from narrative_pipeline.store.tables.estimates import MISSING_GROUP
+
+MOST_DRAWN = 20
+MOST_LISTED = 300
+MOST_DIFFERENCES = 30
+RANGE_NOTE = "Bars are 95% intervals. A hollow dot rests on predictions alone."
+
+
+def build(view: StudyView) -> Section | None:
+    found = [(column, shares.by_group(view, column)) for column in view.compare]
+    comparisons = [_comparison(view, column, rows) for column, rows in found if rows.height]
+    return Section("groups", "Groups", {"comparisons": comparisons}) if comparisons else None
+
+
+def in_groups(rows: pl.DataFrame, values: list[str]) -> pl.DataFrame:
+    """The rows of the groups that fit in a figure, each with its `place` there."""
+    places = pl.DataFrame({"group_value": values[:MOST_DRAWN]}).with_row_index("place")
+    found = rows.join(places, on="group_value", maintain_order="left")
+    return found.rename({"group_by": "column", "group_value": "value"})
+
+
+def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, Any]:
+    values = shares.group_values(rows)
+    drawn = charts.by_measure(charts.in_narrative_panels(view, in_groups(rows, values)), MEASURES)
+    note = RANGE_NOTE if rows["low"].count() else "These estimates have no intervals."
+    if len(values) > MOST_DRAWN:
+        note = f"The {MOST_DRAWN} of {len(values):,} groups that say most on the subject. {note}"
+    if len(view.narratives) == 1:
+        drawn = drawn.filter(pl.col("measure") != shares.ON_SUBJECT)
+    differences = sure_differences(view, column).drop_nulls("low")
+    listed = rows.filter(pl.col("group_value").is_in(values[:MOST_LISTED]))
+    return {
+        "column": column,
+        "figure": Figure(
+            f"Each narrative's share, by {column}",
+            note,
+            charts.group_chart(values),
+            charts.drawn(drawn, "place", "measure"),
+            {"measure": "Share of"},
+        ),
+        "table": listed.rows_by_key("group_value", named=True, include_key=True),
+        "left_out": max(0, len(values) - MOST_LISTED),
+        "missing": rows.filter(group_value=MISSING_GROUP)["documents"].max(),
+        "differences": differences.head(MOST_DIFFERENCES).to_dicts(),
+        "comparisons": differences.height,
+    }

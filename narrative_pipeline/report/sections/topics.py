@@ -1,0 +1,31 @@
+"""The corpus's topics, and which of them the study's documents draw on."""
+
+import polars as pl
+
+from narrative_pipeline.report.section import Section
+from narrative_pipeline.report.view import StudyView
+
+
+def build(view: StudyView) -> Section | None:
+    on_subject = view.read_shares.lazy().select("document_id", "salience").unique("document_id")
+    weight = pl.col("salience")
+    subject_shares = (
+        view.table("document_topics")
+        .join(on_subject, on="document_id")
+        .group_by("topic_id")
+        .agg(on_subject=((pl.col("share") * weight).sum() / weight.sum()).fill_nan(None).round(6))
+    )
+    topics = (
+        view.table("topics")
+        .join(subject_shares, on="topic_id", how="left")
+        .sort(-pl.coalesce("on_subject", "share"), "topic_id", "language")
+        .collect(engine="streaming")
+    )
+    if topics.is_empty():
+        return None
+    context = {
+        "topics": list(topics.rows_by_key("topic_id", named=True, include_key=True).values()),
+        "has": {name: topics[name].count() > 0 for name in ("coherence", "npmi", "on_subject")},
+        "multilingual": topics["language"].n_unique() > 1,
+    }
+    return Section("topics", "Topics", context)

@@ -1,0 +1,58 @@
+"""Numbers and lists as the report words them."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+ABSENT = "–"
+
+
+def _points(share: float) -> str:
+    """Whole percentage points, with a decimal where rounding would say none or all."""
+    points = 100 * share
+    return f"{points:.1f}" if 0.05 <= points < 0.95 or 99.5 <= points < 99.95 else f"{points:.0f}"
+
+
+def percent(share: float | None) -> str:
+    return ABSENT if share is None else f"{_points(share)}%"
+
+
+def interval(row: Mapping[str, Any], suffix: str = "") -> str:
+    """A row's interval, or nothing where it has none or nothing is left in doubt."""
+    low, high = row[f"low{suffix}"], row[f"high{suffix}"]
+    if low is None or high is None or high - low < 1e-9:
+        return ""
+    return f"{_points(low)}–{_points(high)}%"
+
+
+def signed_points(difference: float | None) -> str:
+    return ABSENT if difference is None else f"{100 * difference:+.0f}".replace("-", "−")
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    return ABSENT if value is None else f"{value:,.{digits}f}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def spelled(count: int) -> str:
+    return NUMBER_WORDS[count] if count < len(NUMBER_WORDS) else number(count)
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def wrapped(text: str, width: int, lines: int) -> list[str]:
+    """Lines for a chart, which cannot wrap. Chinese characters take twice the width."""
+    characters = max(2, width * len(text) // max(cell_len(text), 1))
+    return textwrap.wrap(text, characters, max_lines=lines, placeholder="…")
