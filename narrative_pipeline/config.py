@@ -75,11 +75,17 @@ class StudySettings(Settings):
         return {"narratives"}
 
 
+class ClusterSettings(Settings):
+    scheduler: str = Field(pattern=r"^(tcp|tls)://")
+    workers: int = Field(default=2, ge=1, le=256)
+
+
 class ProjectSettings(Settings):
     corpus: CorpusSettings
     topics: TopicSettings = Field(default_factory=TopicSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    cluster: ClusterSettings | None = None
     gates: dict[str, Annotated[float | Literal["off"], PlainValidator(_limit)]] = {}
     studies: dict[str, StudySettings] = {}
 

@@ -1,8 +1,5 @@
 """Commands that create and run a project."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -60,26 +57,3 @@ def run(
     if result.stopped:
         say(result.stopped)
         raise typer.Exit(STOPPED_AT_BUDGET)
-
-
-def ui(folder: Folder = HERE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
-    """Open Dagster's UI and daemon on this project, at localhost."""
-    from narrative_pipeline.orchestration.instance import dagster_home
-
-    store = Project(folder).graph().store
-    home = dagster_home(store)
-    variables = {"DAGSTER_HOME": str(home), "NARRATIVES_PROJECT": str(store.root)}
-    command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    command += [
-        "--module-name",
-        "narrative_pipeline.orchestration.workspace",
-        "--log-level",
-        "warning",
-    ]
-    show(f"Starting at http://127.0.0.1:{port}; Ctrl-C stops it")
-    sys.stdout.flush()
-    # Started in the project, Dagster would import the project's own files ahead of the library.
-    os.chdir(home)
-    if os.name == "posix":
-        os.execve(sys.executable, command, os.environ | variables)
-    raise typer.Exit(subprocess.call(command, env=os.environ | variables))

@@ -1,15 +1,18 @@
 """Each step as a Dagster asset, with its checks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
 from narrative_pipeline.errors import UserError
+from narrative_pipeline.orchestration.cluster import part_keys
 from narrative_pipeline.orchestration.partitions import CELLS, register_cells
 from narrative_pipeline.steps.gates import blocked_by
+from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.node import Node
+from narrative_pipeline.steps.planning import Stage
 from narrative_pipeline.store.manifest import Result
 
 # Marks the runs of `narratives run`, which refreshes the catalogue itself, once.
@@ -20,31 +23,62 @@ def asset_key(node: Node) -> dg.AssetKey:
     return dg.AssetKey(node.key.split("/"))
 
 
-def build_asset(node: Node) -> dg.AssetsDefinition:
+def stage_assets(stage: Stage) -> dict[dg.AssetKey, Node]:
+    return {key: node for node in stage.nodes for key in (*part_keys(node), asset_key(node))}
+
+
+def build_assets(node: Node) -> list[dg.AssetsDefinition]:
+    """A step's asset and, on a cluster, those of its parts."""
     # An edge that a longer path implies would only clutter the graph.
     implied = {key for earlier in node.upstream for key in earlier.ancestors}
-    declare: Callable[[Any], dg.AssetsDefinition] = dg.asset(
+    deps = [asset_key(earlier) for earlier in node.upstream if earlier.key not in implied]
+    keys = part_keys(node)
+    about = f"One worker's part of {node.step.name}."
+    parts = [
+        _asset(node, slice(place, None, len(keys)), key=key, deps=deps, description=about)
+        for place, key in enumerate(keys)
+    ]
+    checks = [
+        dg.AssetCheckSpec(
+            check.name, asset=asset_key(node), description=check.measure, blocking=True
+        )
+        for check in node.step.checks
+    ]
+    whole = _asset(
+        node,
+        None,
         key=asset_key(node),
+        deps=[*deps, *keys],
         description=node.step.description,
-        deps=[asset_key(earlier) for earlier in node.upstream if earlier.key not in implied],
+        check_specs=checks,
+        output_required=not checks,
+    )
+    return [*parts, whole]
+
+
+def _asset(node: Node, part: slice | None, **declared: Any) -> dg.AssetsDefinition:
+    @dg.asset(
         group_name=(node.study_name or "corpus").replace("-", "_"),
         kinds={"python", "duckdb"},
         partitions_def=CELLS if node.step.per_cell else None,
         backfill_policy=dg.BackfillPolicy.single_run(),
-        output_required=node.step.per_cell,
-        check_specs=[
-            dg.AssetCheckSpec(
-                check.name, asset=asset_key(node), description=check.measure, blocking=True
-            )
-            for check in node.step.checks
-        ],
+        **declared,
     )
-
     def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        with _reporting(node, context):
-            yield from (_materialize_cells if node.step.per_cell else _materialize)(node, context)
+        from narrative_pipeline.steps.execution import execute_part
 
-    return declare(materialize)
+        with _reporting(node, context):
+            # A worker outlives many runs, and the settings may have changed since it started.
+            now = Graph(node.graph.store.root).nodes[node.key] if node.project.cluster else node
+            if node.step.per_cell:
+                yield _materialize_cells(now, part, context)
+            elif part:
+                execute_part(now, part)
+                yield dg.MaterializeResult()
+            else:
+                yield from _materialize(now, context)
+
+    return materialize
 
 
 def _materialize(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]:
@@ -71,12 +105,12 @@ def _materialize(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]
         raise UserError(blocked_by(outcome.checks))
 
 
-def _materialize_cells(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]:
+def _materialize_cells(node: Node, part: slice | None, context: dg.AssetExecutionContext) -> Any:
     from narrative_pipeline.steps.execution import execute_cells
 
     ranged = context.has_partition_key or context.has_partition_key_range
     cells = context.partition_keys if ranged else node.graph.cells(node.graph.store.manifest())
-    computed = execute_cells(node, cells)
+    computed = execute_cells(node, cells, part)
     manifest = node.graph.store.manifest()
     for cell in cells if ranged else ():
         result = manifest.results.get(node.cell_key(cell))
@@ -85,7 +119,7 @@ def _materialize_cells(node: Node, context: dg.AssetExecutionContext) -> Iterato
         context.add_asset_metadata(
             metadata | (_metadata(result) if result else {}), partition_key=cell
         )
-    yield dg.MaterializeResult()
+    return dg.MaterializeResult()
 
 
 def _metadata(result: Result) -> dict[str, Any]:

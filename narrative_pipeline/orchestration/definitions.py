@@ -4,7 +4,8 @@ from pathlib import Path
 
 import dagster as dg
 
-from narrative_pipeline.orchestration.assets import build_asset
+from narrative_pipeline.orchestration.assets import build_assets
+from narrative_pipeline.orchestration.cluster import cluster_executor
 from narrative_pipeline.orchestration.sensors import build_automation
 from narrative_pipeline.steps.graph import Graph
 
@@ -14,13 +15,19 @@ JOB = "narratives"
 def build_definitions(project: str | Path | Graph) -> dg.Definitions:
     """A project's assets, checks, job, sensors and schedule, to load or to merge with others."""
     graph = project if isinstance(project, Graph) else Graph(Path(project))
-    assets = [build_asset(node) for node in graph.nodes.values()]
+    assets = [asset for node in graph.nodes.values() for asset in build_assets(node)]
+    cluster = graph.settings.cluster
     job = dg.define_asset_job(
         JOB,
         selection=assets,
         description="Brings the selected assets up to date.",
         # The steps use every core themselves, and a process for each costs seconds.
-        executor_def=dg.in_process_executor,
+        executor_def=cluster_executor(cluster) if cluster else dg.in_process_executor,
     )
     sensors, schedules = build_automation(graph.store.root, job)
     return dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)
+
+
+def project_job(root: str, settings_digest: str) -> dg.JobDefinition:
+    """The job as a worker rebuilds it. Workers cache it by these arguments."""
+    return build_definitions(root).resolve_job_def(JOB)

@@ -5,6 +5,9 @@ from itertools import groupby
 
 import dagster as dg
 
+from narrative_pipeline.steps.graph import Graph
+from narrative_pipeline.steps.planning import Stage
+
 YEARS = dg.DynamicPartitionsDefinition(name="narratives_years")
 LANGUAGES = dg.DynamicPartitionsDefinition(name="narratives_languages")
 CELLS = dg.MultiPartitionsDefinition({"language": LANGUAGES, "year": YEARS})
@@ -38,9 +41,13 @@ def register_cells(instance: dg.DagsterInstance, cells: Iterable[str]) -> None:
             instance.add_dynamic_partitions(name, missing)
 
 
-def range_tags(stale: list[str], cells: Iterable[str]) -> list[dict[str, str]]:
-    """The tags of runs whose ranges cover the stale cells, and few others."""
-    (languages, years), (_, all_years) = _axes(stale), _axes(cells)
+def stage_tags(graph: Graph, stage: Stage, instance: dg.DagsterInstance) -> list[dict[str, str]]:
+    """The tags of each run that a stage takes: their ranges cover its cells, and few others."""
+    if not stage.cells:
+        return [{}]
+    cells = graph.cells(graph.store.manifest())
+    register_cells(instance, cells)
+    (languages, years), (_, all_years) = _axes(stage.cells), _axes(cells)
     spans = [list(span) for touched, span in groupby(all_years, set(years).__contains__) if touched]
     covering = all_years.index(years[-1]) - all_years.index(years[0]) + 1
     if len(spans) > 3 and len(spans) * _CELLS_PER_RUN > covering:

@@ -1,14 +1,17 @@
-"""Running stages as Dagster runs in this process, so that the UI has their history."""
+"""Running stages as Dagster runs, so that the UI has their history."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dagster as dg
 
-from narrative_pipeline.orchestration.assets import DIRECT_RUN, asset_key
-from narrative_pipeline.orchestration.definitions import JOB, build_definitions
+from narrative_pipeline.digest import digest
+from narrative_pipeline.orchestration.assets import DIRECT_RUN, stage_assets
+from narrative_pipeline.orchestration.cluster import require_workers
+from narrative_pipeline.orchestration.definitions import JOB, build_definitions, project_job
 from narrative_pipeline.orchestration.instance import dagster_home
-from narrative_pipeline.orchestration.partitions import range_tags, register_cells
+from narrative_pipeline.orchestration.partitions import stage_tags
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.planning import Stage
 
@@ -27,43 +30,57 @@ class Runner:
 
     def run(self, stage: Stage) -> dict[str, str]:
         """Run a stage, and return the message of each step that failed, by its key."""
-        ranges: list[dict[str, str]] = [{}]
-        if stage.cells:
-            cells = self.graph.cells(self.graph.store.manifest())
-            register_cells(self.instance, cells)
-            ranges = range_tags(stage.cells, cells)
-        failures: dict[str, str] = {}
-        for tags in ranges:
-            result = self.job.execute_in_process(
+        assets = stage_assets(stage)
+        nodes = {key.to_python_identifier(): node for key, node in assets.items()}
+        failed = {}
+        for tags in stage_tags(self.graph, stage, self.instance):
+            result = self._execute(
                 run_config=_QUIET,
                 instance=self.instance,
-                asset_selection=[asset_key(node) for node in stage.nodes],
+                asset_selection=list(assets),
                 tags={DIRECT_RUN: "true", **tags},
                 raise_on_error=False,
             )
-            failures |= self._failures(stage, result)
-        return failures
+            failed |= {nodes[step]: message for step, message in _failures(result)}
+        # Dask also starts the steps after a failed one, which can only say that it failed.
+        keys = {node.key for node in failed}
+        return {node.key: message for node, message in failed.items() if not node.ancestors & keys}
 
-    def _failures(self, stage: Stage, result: dg.ExecuteInProcessResult) -> dict[str, str]:
-        keys = {asset_key(node).to_python_identifier(): node.key for node in stage.nodes}
-        failures = {}
-        for event in result.get_step_failure_events():
-            key, failure = keys[str(event.step_key)], event.step_failure_data
-            if failure.user_failure_data:
-                failures[key] = str(failure.user_failure_data.description)
-            elif failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
-                raise KeyboardInterrupt
-            else:
-                raise StepCrashed(f"{key} failed:\n{failure.error and failure.error.to_string()}")
-        if not result.success and not failures:
+    def _execute(self, **run: Any) -> Any:
+        settings = self.graph.settings
+        if settings.cluster is None:
+            return self.job.execute_in_process(**run)
+        require_workers(settings.cluster)
+        arguments = str(self.graph.store.root), digest(settings.model_dump())
+        job = dg.build_reconstructable_job(project_job.__module__, project_job.__name__, arguments)
+        return dg.execute_job(job, **run)
+
+
+def _failures(result: Any) -> Iterator[tuple[str, str]]:
+    events = result.get_step_failure_events()
+    for event in events:
+        failure = event.step_failure_data
+        if failure.user_failure_data:
+            yield event.step_key, failure.user_failure_data.description
+        elif failure.error.cls_name == "DagsterExecutionInterruptedError":
             raise KeyboardInterrupt
-        return failures
+        else:
+            raise StepCrashed(f"{event.step_key} failed:\n{failure.error.to_string()}")
+    if not result.success and not events:
+        ending = result.all_events[-1]
+        error = getattr(ending.event_specific_data, "error", None)
+        if error and error.cls_name not in (
+            "DagsterExecutionInterruptedError",
+            "KeyboardInterrupt",
+        ):
+            raise StepCrashed(error.to_string())
+        raise KeyboardInterrupt
 
 
 @contextmanager
 def open_runner(graph: Graph) -> Iterator[Runner]:
     """The caller holds the project's run lock."""
-    with dg.DagsterInstance.from_config(str(dagster_home(graph.store))) as instance:
+    with dg.DagsterInstance.from_config(str(dagster_home(graph))) as instance:
         unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
         for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={DIRECT_RUN: "true"})):
             instance.report_run_failed(run, "The process was killed; a later run took over.")

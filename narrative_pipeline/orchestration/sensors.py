@@ -11,8 +11,8 @@ from filelock import Timeout
 from narrative_pipeline.corpus.sources import source_files
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError
-from narrative_pipeline.orchestration.assets import DIRECT_RUN, asset_key
-from narrative_pipeline.orchestration.partitions import range_tags, register_cells
+from narrative_pipeline.orchestration.assets import DIRECT_RUN, stage_assets
+from narrative_pipeline.orchestration.partitions import stage_tags
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.planning import Stage, next_stage, unattended_nodes
 
@@ -88,10 +88,9 @@ def _free_stage(graph: Graph, instance: dg.DagsterInstance, job: str, retry: boo
     if any(abs(time.time() - path.stat().st_mtime) < TICK_SECONDS for path in files):
         raise UserError("A file of the corpus has just changed: waiting for it to be complete")
     try:
-        with graph.store.lock("run").acquire(blocking=False):
-            for key in graph.nodes:
-                with graph.store.lock(key).acquire(blocking=False):
-                    pass
+        with (lock := graph.store.lock("run")).acquire(blocking=False):
+            if graph.store.is_busy(holding=lock):
+                return None
             for record in instance.get_run_records(dg.RunsFilter(statuses=_LIVE)):
                 run, age = record.dagster_run, time.time() - record.update_timestamp.timestamp()
                 ours = run.job_name in (job, "__ASSET_JOB") and DIRECT_RUN not in run.tags
@@ -106,10 +105,5 @@ def _requests(graph: Graph, stage: Stage | None, instance: dg.DagsterInstance) -
     if stage is None:
         yield dg.SkipReason("Everything is up to date, or a run is under way")
         return
-    ranges: list[dict[str, str]] = [{}]
-    if stage.cells:
-        cells = graph.cells(graph.store.manifest())
-        register_cells(instance, cells)
-        ranges = range_tags(stage.cells, cells)
-    for tags in ranges:
-        yield dg.RunRequest(asset_selection=[asset_key(node) for node in stage.nodes], tags=tags)
+    for tags in stage_tags(graph, stage, instance):
+        yield dg.RunRequest(asset_selection=list(stage_assets(stage)), tags=tags)

@@ -35,13 +35,12 @@ def execute(node: Node) -> Outcome:
     """Bring a step up to date."""
     with _attempt(node):
         manifest = node.graph.store.manifest()
-        result = manifest.results.get(node.key)
-        if result and node.is_current(manifest) and not result.unfinished:
-            return Outcome(result, False, manifest.checks.get(node.key, []))
+        if _is_done(node, manifest):
+            return Outcome(manifest.results[node.key], False, manifest.checks.get(node.key, []))
         _require_upstream(node, manifest)
         settings, inputs = node.settings_digest(manifest), node.inputs(manifest)
         context = Context(node, manifest)
-        output = _compute(node)(context)
+        output = _function(node.step.compute)(context)
         if output.wrote_own_input:
             settings = node.settings_digest(manifest)
         checks = [
@@ -57,28 +56,44 @@ def execute(node: Node) -> Outcome:
         return Outcome(result, True, checks)
 
 
-def execute_cells(node: Node, cells: Iterable[str]) -> set[str]:
+def execute_cells(node: Node, cells: Iterable[str], part: slice | None = None) -> set[str]:
     """Bring some years and languages up to date, and return those that needed it."""
-    with _attempt(node):
+    with _attempt(node, part):
         manifest = node.graph.store.manifest()
         if not node.graph.cells(manifest):
             raise UserError("The corpus has not been read yet: materialize corpus_files first")
-        wanted = set(cells)
+        wanted = set(sorted(cells)[part or slice(None)])
         stale = [cell for cell in node.stale_cells(manifest) if cell in wanted]
         with progress(node.step.name, len(stale)) as advance:
             for start in range(0, len(stale), _CELLS_PER_PUBLICATION):
                 results = {}
                 for cell in stale[start : start + _CELLS_PER_PUBLICATION]:
                     context = Context(node, manifest, cell)
-                    output, inputs = _compute(node)(context), node.cell_inputs(manifest, cell)
+                    output, inputs = (
+                        _function(node.step.compute)(context),
+                        node.cell_inputs(manifest, cell),
+                    )
                     results[node.cell_key(cell)] = save_output(context, output, "", inputs)
                     advance(1)
                 publish(node, results, [])
         return set(stale)
 
 
-def _compute(node: Node) -> Callable[[Context], Output]:
-    module, function = node.step.compute.split(":")
+def execute_part(node: Node, part: slice) -> None:
+    """Do one worker's part of a step's work, if the step needs doing."""
+    with _attempt(node, part):
+        manifest = node.graph.store.manifest()
+        if not _is_done(node, manifest):
+            _require_upstream(node, manifest)
+            _function(str(node.step.compute_part))(Context(node, manifest), part)
+
+
+def _is_done(node: Node, manifest: Manifest) -> bool:
+    return node.is_current(manifest) and not manifest.results[node.key].unfinished
+
+
+def _function(name: str) -> Callable[..., Output]:
+    module, function = name.split(":")
     return getattr(import_module(f"narrative_pipeline.steps.{module}"), function)
 
 
@@ -99,9 +114,9 @@ def _require_upstream(node: Node, manifest: Manifest) -> None:
 
 
 @contextmanager
-def _attempt(node: Node) -> Iterator[None]:
+def _attempt(node: Node, part: slice | None = None) -> Iterator[None]:
     store = node.graph.store
-    with storage_faults(), store.lock(node.key):
+    with storage_faults(), store.lock(f"{node.key} {part}"):
         try:
             yield
         except UserError as error:

@@ -39,6 +39,13 @@ def open_reader(context: Context) -> Reader:
     return TableReader(node.path(node.reader.removeprefix("table:")))
 
 
+def read_part(context: Context, part: slice) -> None:
+    # A table is looked up and saves nothing, so there is no work to share.
+    if not context.node.reader.startswith("table:"):
+        chosen = context.table(SELECTED_DOCUMENTS)["document_id"][part]
+        open_reader(context).read(context.documents_named(chosen), context.questions)
+
+
 def answer_table(context: Context) -> Output:
     chosen = context.table(SELECTED_DOCUMENTS)
     documents = context.documents_named(chosen["document_id"])

@@ -41,6 +41,8 @@ class Step:
     name: str
     description: str
     compute: str  # "module:function" under steps/; imported only when there is work to do
+    # Does one of several equal parts of the work and saves it, for `compute` to find done.
+    compute_part: str | None = None
     reads: tuple[str, ...] = ()  # the steps whose results it may load
     method: str | None = None  # None for the corpus, "study" for every study, or a study's method
     settings: Callable[[Node], Any] = _nothing  # every choice of the user's that shapes the result

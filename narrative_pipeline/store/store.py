@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.progress import say
@@ -36,6 +36,17 @@ class Store:
         """A lock that the system releases if its holder is killed."""
         self.locks.mkdir(parents=True, exist_ok=True)
         return FileLock(self.locks / f"{digest(name)}.lock")
+
+    def is_busy(self, holding: FileLock) -> bool:
+        """Whether any lock but the caller's own is held."""
+        for path in self.locks.glob("*.lock"):
+            if str(path) != holding.lock_file:
+                try:
+                    with FileLock(path, blocking=False):
+                        pass
+                except Timeout:
+                    return True
+        return False
 
     def add_file(self, write: Callable[[Path], object], suffix: str) -> str:
         """Store what `write` puts at the path that it is given, and return the file's name."""

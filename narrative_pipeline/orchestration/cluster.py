@@ -1,0 +1,40 @@
+"""Spreading a project's work over Dask workers that share its folder."""
+
+import dagster as dg
+
+from narrative_pipeline.config import ClusterSettings
+from narrative_pipeline.errors import UserError, require_extra
+from narrative_pipeline.steps.node import Node
+
+_WAIT_SECONDS = 30
+
+
+def cluster_executor(cluster: ClusterSettings) -> dg.ExecutorDefinition:
+    require_extra("cluster", "Running on a cluster", "dagster_dask", "dagster_postgres")
+    from dagster_dask import dask_executor
+
+    existing = {"cluster": {"existing": {"address": cluster.scheduler}}}
+    return dask_executor.configured(existing, name="dask")
+
+
+def require_workers(cluster: ClusterSettings) -> None:
+    """Dask would wait in silence, for ever, for a first worker."""
+    from distributed import Client
+
+    try:
+        with Client(cluster.scheduler, timeout=_WAIT_SECONDS) as client:
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+    except OSError as error:
+        raise UserError(
+            f"No scheduler with a worker answers at {cluster.scheduler}: start dask scheduler and "
+            "narratives worker, or correct cluster.scheduler"
+        ) from error
+
+
+def part_keys(node: Node) -> list[dg.AssetKey]:
+    """The assets that each do a part of a step's work before it. Dask spreads assets, not rows."""
+    cluster = node.project.cluster
+    if cluster is None or not node.step.compute_part:
+        return []
+    numbers = range(1, cluster.workers + 1)
+    return [dg.AssetKey(f"{node.key}_part_{number}".split("/")) for number in numbers]
