@@ -15,7 +15,12 @@ import polars as pl
 from narrative_pipeline.corpus import limits
 from narrative_pipeline.corpus.cells import FAULT, ROW, distinct_names
 from narrative_pipeline.corpus.settings import column_name
-from narrative_pipeline.corpus.unpacking import Content, UnreadableError, check_office_file
+from narrative_pipeline.corpus.unpacking import (
+    Content,
+    SeveralTablesError,
+    UnreadableError,
+    check_office_file,
+)
 
 Row = Sequence[str | None]
 _TOP_ROWS = 30
@@ -72,7 +77,7 @@ def choose_table(
     best = [name for name, count in found.items() if count == max(found.values())]
     if len(best) > 1 and found[best[0]]:
         reason = f"several sheets could be meant ({', '.join(best)}); set `sheet`, or keep only one"
-        raise UnreadableError(source, reason)
+        raise SeveralTablesError(source, reason)
     return tables[best[0]] if best else next(iter(tables.values()))
 
 

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+_EXTENSION = r"(?i)\.(txt|text|md|markdown|x?html?|docx|pdf)$"
+
 
 def match_keys(wanted: pl.DataFrame, offered: pl.DataFrame) -> pl.Series:
     """For each row of `wanted`, the place of the first row of `offered` with its key, or null.
@@ -29,3 +31,18 @@ def match_keys(wanted: pl.DataFrame, offered: pl.DataFrame) -> pl.Series:
 def _loosely(key: pl.Expr) -> pl.Expr:
     plain = key.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     return plain.str.strip_chars(" '").str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")
+
+
+def match_ids(ids: pl.Series, offered: pl.Series) -> pl.Series:
+    """As match_keys. A document that came from a file may also be given by the file's name."""
+    places = match_keys(ids.to_frame(), offered.to_frame())
+    if not places.has_nulls():
+        return places
+    bare = offered.str.replace_all("\\", "/", literal=True).str.replace(_EXTENSION, "")
+    if not bare.equals(offered):
+        places = places.fill_null(match_keys(ids.to_frame(), bare.to_frame()))
+    names = ids.str.replace(r"^[^:]*/", "")
+    if not names.equals(ids):
+        distinct = names.set(names.is_duplicated(), None)
+        places = places.fill_null(match_keys(distinct.to_frame(), bare.to_frame()))
+    return places

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 
 from narrative_pipeline.corpus.cells import FAULT, ROW, column_text, distinct_names, value_text
 from narrative_pipeline.corpus.settings import column_name
-from narrative_pipeline.corpus.unpacking import Content, UnreadableError
+from narrative_pipeline.corpus.unpacking import Content, SeveralTablesError, UnreadableError
 
 _BATCH_ROWS = 20_000
 
@@ -86,7 +86,7 @@ def _choose_table(
         fitting = [t for t, count in zip(tables, found, strict=True) if count == max(found)]
     if len(fitting) != 1:
         names = ", ".join(table[1] for table in tables) or "it has none"
-        raise UnreadableError(source, f"set `sheet` to the name of one of its tables ({names})")
+        raise SeveralTablesError(source, f"set `sheet` to the name of one of its tables ({names})")
     return fitting[0][0], fitting[0][1]
 
 

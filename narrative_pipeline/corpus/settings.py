@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -19,9 +20,11 @@ def column_name(header: str) -> str:
     return "_".join("".join(kept).split())
 
 
+@cache
 def filename_regex(pattern: str) -> re.Pattern[str]:
     """Match the end of a path against a pattern such as `{country}_{year}.txt`."""
-    shapes = {"year": r"\d{4}", "date": r"\d{4}[-_.]?\d\d[-_.]?\d\d|[^/]+?"}
+    day = r"\d{4}[-_.]?\d\d[-_.]?\d\d|\d\d?[-_.]\d\d?[-_.]\d{4}"
+    shapes = {"year": r"(?<!\d)[12]\d{3}", "date": rf"(?<!\d)(?:{day})"}
     pieces = _FIELD.split(pattern.replace("\\", "/"))
     pieces[::2] = [re.escape(literal).replace(r"\*", "[^/]*") for literal in pieces[::2]]
     names = map(column_name, pieces[1::2])

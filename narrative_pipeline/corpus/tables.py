@@ -13,7 +13,7 @@ from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.corpus.unpacking import Content, UnreadableError, unpack
 from narrative_pipeline.errors import UserError
 
-ID_NAMES = ("document_id", "id", "doc_id")
+ID_NAMES = ("id", "document_id", "doc_id")
 _DELIMITED = {".csv", ".tsv", ".tab"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _JSON_LINES = {".jsonl", ".ndjson"}

@@ -27,6 +27,10 @@ class UnreadableError(UserError):
         self.reason = reason
 
 
+class SeveralTablesError(UnreadableError):
+    """The `sheet` setting is needed."""
+
+
 @dataclass(frozen=True, slots=True)
 class Content:
     """A file on disk, or one taken out of an archive."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from narrative_pipeline.corpus.cells import MISSING_WORDS, ROW
-from narrative_pipeline.corpus.keys import match_keys
+from narrative_pipeline.corpus.keys import match_ids
 from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.corpus.tables import ID_NAMES, find_column, read_table
 from narrative_pipeline.errors import UserError
@@ -24,7 +24,7 @@ class TableReader:
 
     def read(self, documents: pl.DataFrame, questions: Sequence[Question]) -> Reading:
         table = self._table(questions)
-        places = match_keys(documents.select("document_id"), table.select(_ID))
+        places = match_ids(documents["document_id"], table[_ID])
         absent = documents.filter(places.is_null())["document_id"]
         reason = f"{self.path.name} has no row with this id"
         reading = Reading(failures=[FailedDocument(id_, reason) for id_ in absent])
@@ -83,7 +83,7 @@ def _read_wide(path: Path, questions: Sequence[Question], every_question: bool) 
     """One row per document and coder, with answer_N and quote_N for the Nth question."""
     names = [column_name(question.id) for question in questions]
     table = read_table(path, [*ID_NAMES, *names], numbered=True)
-    id_names = sorted((name for name in ID_NAMES if name not in names), key=len)
+    id_names = [name for name in ID_NAMES if name not in names]
     if "document_id" in table.columns:
         id_names = ["document_id"]
     id_column = find_column(table.columns, id_names, path, "add one with each document's id")

@@ -1,0 +1,142 @@
+"""Copies and near copies, in time linear in the corpus.
+
+A text's sketch is a one-permutation MinHash of its overlapping runs of bytes, which needs no
+word breaks and so serves every script. Texts are compared only if a band of their sketches agrees.
+"""
+
+import numba
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64_hexdigest
+
+FOLDED, SKETCH = "_folded", "_sketch"
+SHORTEST_BYTES = 400  # about 70 words; below it, only case and spacing may differ
+LONG_BYTES = 1500  # below it, one word may turn the meaning, so words may only be added at the ends
+SIMILARITY = 0.8
+_BINS = 128
+_BANDS = _BINS // 8
+_RUN_BYTES = 24  # about five words of English, or eight characters of Chinese
+_COMPARED_PER_BAND = 8
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_LEAVING = np.uint64(pow(int(_MIX), _RUN_BYTES, 2**64))
+_IN_WORD = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)], np.uint8)
+
+
+def signatures(texts: pl.Series) -> pl.DataFrame:
+    """Each text's hash, its hash ignoring case and spacing, and its sketch unless it is short."""
+    hashes = list(map(xxh3_64_hexdigest, texts.cast(pl.Binary).to_list()))
+    lowered = texts.str.to_lowercase().str.replace_many(["\xa0", "\u3000"], [" ", " "])
+    data = np.frombuffer(b"".join(lowered.cast(pl.Binary).to_list()), np.uint8)
+    ends = lowered.str.len_bytes().cast(pl.Int64).cum_sum().to_numpy().copy()
+    folded, sketches, sketched = _sign(data, ends, _IN_WORD)
+    rows = [row.tobytes() for row in sketches[sketched]]
+    places = pl.Series(np.cumsum(sketched) - 1).set(pl.Series(~sketched), None)
+    return pl.DataFrame(
+        {
+            "text_hash": pl.Series(hashes, dtype=pl.String),
+            FOLDED: folded,
+            SKETCH: pl.Series(rows, dtype=pl.Binary).gather(places),
+        }
+    )
+
+
+def find_originals(documents: pl.DataFrame, near: bool) -> np.ndarray:
+    """The row of each document's original, which is its own if it is no copy. Earlier rows win."""
+    rows = documents.select(FOLDED).with_row_index("row")
+    first = rows.select(pl.col("row").min().over(FOLDED)).to_series().to_numpy()
+    original = np.arange(len(documents))
+    candidates = np.flatnonzero((first == original) & documents[SKETCH].is_not_null().to_numpy())
+    if near and len(candidates):
+        packed = b"".join(documents[SKETCH].gather(candidates).to_list())
+        sketches = np.frombuffer(packed, np.uint8).reshape(-1, _BINS)
+        nearest = candidates[_link(sketches, sketches.view(np.uint64))]
+        copy, source = candidates[nearest != candidates], nearest[nearest != candidates]
+        kept = _same_meaning(documents["text"].gather(copy), documents["text"].gather(source))
+        original[copy[kept]] = source[kept]
+    return original[first]
+
+
+def _same_meaning(copies: pl.Series, sources: pl.Series) -> np.ndarray:
+    """Long texts pass. Of two shorter ones, one must hold all the other's words, in order."""
+    is_long = (copies.str.len_bytes() >= LONG_BYTES) & (sources.str.len_bytes() >= LONG_BYTES)
+    passed = is_long.to_numpy().copy()
+    one, other = (
+        texts.filter(~is_long).str.to_lowercase().str.replace_all(r"\W+", "")
+        for texts in (copies, sources)
+    )
+    holds = one.str.contains(other, literal=True) | other.str.contains(one, literal=True)
+    passed[~passed] = holds.to_numpy()
+    return passed
+
+
+@numba.njit(cache=True, nogil=True)
+def _sign(data: np.ndarray, ends: np.ndarray, in_word: np.ndarray) -> tuple:
+    folded = np.empty(len(ends), np.uint64)
+    sketches = np.zeros((len(ends), _BINS), np.uint8)
+    sketched = np.zeros(len(ends), np.bool_)
+    letters = np.empty(len(data) + 1, np.uint8)
+    lowest = np.empty(_BINS, np.uint64)
+    empty = np.uint64(0xFFFFFFFFFFFFFFFF)
+    start = 0
+    for row in range(len(ends)):
+        code, count, after_space = np.uint64(0), np.uint64(0), False
+        for at in range(np.uint64(start), np.uint64(ends[row])):
+            byte = data[at]
+            is_space = byte <= 32
+            mixed = (code ^ (code >> np.uint64(29)) ^ np.uint64(max(byte, 32))) * _MIX
+            code = code if is_space and after_space else mixed
+            after_space = is_space
+            letters[count] = byte
+            count += np.uint64(in_word[byte])
+        folded[row] = code
+        sketched[row] = ends[row] - start >= SHORTEST_BYTES and count > 4 * _RUN_BYTES
+        start = ends[row]
+        if not sketched[row]:
+            continue
+        lowest[:] = empty
+        run = np.uint64(0)
+        for at in range(_RUN_BYTES):
+            run = run * _MIX + np.uint64(letters[at])
+        for at in range(np.uint64(_RUN_BYTES), count):
+            leaving = np.uint64(letters[at - np.uint64(_RUN_BYTES)]) * _LEAVING
+            run = run * _MIX + (np.uint64(letters[at]) - leaving)
+            value = (run ^ (run >> np.uint64(32))) * _MIX
+            slot = value >> np.uint64(57)
+            lowest[slot] = min(lowest[slot], value)
+        # Left empty, a bin would agree between any two repetitive texts.
+        spare = lowest.min()
+        for slot in range(_BINS):
+            value = lowest[slot] if lowest[slot] != empty else spare + np.uint64(slot)
+            sketches[row, slot] = (value * _MIX) >> np.uint64(56)
+    return folded, sketches, sketched
+
+
+@numba.njit(cache=True, nogil=True)
+def _link(sketches: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """Link each row to the most similar earlier row that is not itself linked."""
+    count = len(sketches)
+    slots = np.uint64(count + 1)
+    latest = np.full((_BANDS, count + 1), -1, np.int32)
+    earlier = np.empty((count, _BANDS), np.int32)
+    nearest = np.arange(count)
+    slot = np.empty(_BANDS, np.uint64)
+    for row in range(count):
+        best = int(SIMILARITY * _BINS)
+        for band in range(_BANDS):
+            slot[band] = (((bands[row, band] * _MIX) >> np.uint64(32)) * slots) >> np.uint64(32)
+            earlier[row, band] = latest[band, slot[band]]
+        for band in range(_BANDS):
+            other, compared = earlier[row, band], 0
+            while other >= 0 and compared < _COMPARED_PER_BAND:
+                if bands[other, band] == bands[row, band]:
+                    compared += 1
+                    agreeing = 0
+                    for place in range(_BINS):
+                        agreeing += sketches[row, place] == sketches[other, place]
+                    if agreeing > best:
+                        best, nearest[row] = agreeing, other
+                other = earlier[other, band]
+        if nearest[row] == row:
+            for band in range(_BANDS):
+                latest[band, slot[band]] = row
+    return nearest
