@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from narrative_pipeline.cli import exporting, querying, running, serving
+from narrative_pipeline.cli import checking, exporting, querying, running, serving
 from narrative_pipeline.errors import UserError, storage_faults
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ for command in (
     serving.ui,
     serving.worker,
     querying.sql,
+    checking.nearest,
+    checking.sample,
+    checking.compare,
     exporting.export,
 ):
     app.command()(command)

@@ -15,7 +15,7 @@ YEAR_AND_GROUP: dict[str, Column] = {
     "group_value": ("VARCHAR", f"Its value; {MISSING_GROUP} for documents that have none"),
 }
 PERIOD: dict[str, Column] = {
-    "period": ("VARCHAR", "month or week"),
+    "period": ("VARCHAR", "decade, month or week"),
     "start": ("DATE", "The period's first day; weeks start on Monday"),
 }
 BASIS: dict[str, Column] = {
@@ -51,7 +51,7 @@ PREVALENCE = Table(
 )
 PREVALENCE_BY_PERIOD = Table(
     "prevalence_by_period",
-    "A narrative's estimated share of a month or week, where documents have dates.",
+    "A narrative's estimated share of a decade, a month or a week.",
     {"study": STUDY, "narrative_id": NARRATIVE, **PERIOD, **NARRATIVE_SHARE},
 )
 ANSWER_SHARES = Table(
@@ -61,7 +61,7 @@ ANSWER_SHARES = Table(
 )
 ANSWER_SHARES_BY_PERIOD = Table(
     "answer_shares_by_period",
-    "An answer's estimated share of a month or week, where documents have dates.",
+    "An answer's estimated share of a decade, a month or a week.",
     {"study": STUDY, "question_id": QUESTION, "answer": ANSWER, **PERIOD, **ANSWER_SHARE},
 )
 DIFFERENCES = Table(

@@ -1,0 +1,205 @@
+"""Totals of a corpus from predictions for all of it and observations of a random part.
+
+The predictions are summed, and each observed document adds its prediction's error once for itself
+and once for every unobserved document that it stands for. Whatever the predictor, the errors cancel
+its bias. A second, smaller stage of trusted observations corrects the first in the same way.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+CHUNK = 65_536
+SAMPLE_PART = 0.5  # of a variance; the rest is what the predictions lead one to expect
+FEWEST_TRUSTED = 20
+PRIOR_AGREEMENTS = 1.0  # imagined for each answer, so that one never given stays as it is
+
+
+class Totals(NamedTuple):
+    """Sums over cells of documents, (cells, columns) or (cells, 1). They add across cells."""
+
+    estimate: np.ndarray
+    known: np.ndarray  # the part that was observed
+    variance: np.ndarray
+    doubt: np.ndarray  # p(1 - p) of the predictions
+    weighted_doubt: np.ndarray  # the same, times the others that each document would stand for
+    size: np.ndarray
+    observed: np.ndarray
+    unreachable: np.ndarray  # documents that had no chance of being observed
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Observations of some rows, and how far what was expected of them fell short."""
+
+    rows: np.ndarray
+    observed: np.ndarray
+    errors: np.ndarray
+    inclusion: np.ndarray  # of every document
+    response: float  # the share of the stage's documents that have this outcome
+    leverage: np.ndarray | float = 0.0  # of each row on the fit that its error was left out of
+    dispersion: float = 1.0  # squared errors, as a multiple of p(1 - p)
+
+    def weights(self, rows: np.ndarray | slice) -> np.ndarray:
+        """How many other documents each would stand for, as a column."""
+        chance = (self.inclusion[rows] * self.response)[:, None]
+        return np.divide(1 - chance, chance, out=np.zeros_like(chance), where=chance > 0)
+
+    def adjustment(self) -> np.ndarray:
+        return (1 - self.leverage + self.weights(self.rows)) * self.errors
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How each document divides among some columns, of which the first is silence."""
+
+    predicted: np.ndarray
+    stages: tuple[Stage, ...]
+    mapping: np.ndarray  # from the first stage's columns to the last one's
+
+    @property
+    def is_corrected(self) -> bool:
+        return len(self.stages) > 1
+
+    def values(self) -> np.ndarray:
+        """A stand-in for each document's outcome. Their sum over any cell is its estimate."""
+        values = self.predicted @ self.mapping
+        for stage in self.stages:
+            values[stage.rows] += stage.adjustment()
+        return values
+
+    def totals(self, members: sparse.csr_array) -> Totals:
+        """Sum over cells; `members` (documents, cells) counts a document once for each copy.
+
+        The columns are the outcome's, followed by each one's rivals (see `with_rivals`).
+        """
+        extend = with_rivals(np.eye(len(self.mapping)))
+        shape = (members.shape[1], extend.shape[1])
+        estimate, variance, doubt, weighted_doubt = np.zeros((4, *shape))
+        size, unreachable = np.zeros((2, shape[0], 1))
+        last = self.stages[-1]
+        for start in range(0, members.shape[0], CHUNK):
+            rows = slice(start, start + CHUNK)
+            cells = members[rows].T
+            expected = self.predicted[rows] @ (self.mapping @ extend)
+            spread = _spread(expected)
+            noise = sum(stage.dispersion * stage.weights(rows) for stage in self.stages)
+            estimate += cells @ expected
+            doubt += cells @ spread
+            weighted_doubt += cells @ (spread * last.weights(rows))
+            variance += (1 - SAMPLE_PART) * (_squared(cells) @ (spread * noise))
+            size += cells @ np.ones((len(expected), 1))
+            unreachable += cells @ (last.inclusion[rows, None] == 0).astype(float)
+        for stage in self.stages:
+            cells, weights = members[stage.rows].T, stage.weights(stage.rows)
+            estimate += cells @ (stage.adjustment() @ extend)
+            squares = weights * (1 + weights) * (stage.errors @ extend) ** 2
+            variance += SAMPLE_PART * (_squared(cells) @ squares)
+        known, observed = cells @ (last.observed @ extend), cells @ np.ones((len(last.rows), 1))
+        return Totals(estimate, known, variance, doubt, weighted_doubt, size, observed, unreachable)
+
+
+def with_rivals(columns: np.ndarray) -> np.ndarray:
+    """Append, for each column but silence, the sum of the other columns but silence."""
+    spoken = columns[:, 1:]
+    return np.hstack([columns, spoken.sum(axis=1, keepdims=True) - spoken])
+
+
+def observe(
+    predicted: np.ndarray,
+    sizes: Sequence[int],
+    rows: np.ndarray,
+    observed: np.ndarray,
+    inclusion: np.ndarray,
+) -> list[Outcome]:
+    """One outcome for each block of columns. `observed` is NaN where a row lacks a block.
+
+    An observed row's prediction must come from a fit without that row.
+    """
+    outcomes = []
+    for block in _blocks(sizes):
+        present = ~np.isnan(observed[:, block.start])
+        seen = observed[present, block]
+        errors = seen - predicted[rows[present], block]
+        stage = Stage(rows[present], seen, errors, inclusion, _share(present))
+        outcomes.append(Outcome(predicted[:, block], (stage,), np.eye(seen.shape[1])))
+    return _with_dispersions(outcomes)
+
+
+def correct(
+    outcomes: Sequence[Outcome], rows: np.ndarray, trusted: np.ndarray, inclusion: np.ndarray
+) -> list[Outcome]:
+    """Correct outcomes by trusted values for a random part of their observed rows."""
+    corrected = []
+    for outcome, block in zip(outcomes, _blocks([len(o.mapping) for o in outcomes]), strict=True):
+        first = outcome.stages[0]
+        present = ~np.isnan(trusted[:, block.start]) & np.isin(rows, first.rows)
+        if present.sum() < FEWEST_TRUSTED:
+            corrected.append(outcome)
+            continue
+        by_row = np.argsort(first.rows)
+        given = first.observed[by_row[np.searchsorted(first.rows, rows[present], sorter=by_row)]]
+        truth = trusted[present, block]
+        mapping, leverage = _regress(given, truth, 1 / inclusion[rows[present]])
+        errors = (truth - given @ mapping) / (1 - leverage)  # with each row left out in turn
+        second = Stage(rows[present], truth, errors, inclusion, _share(present), leverage)
+        stages = (replace(first, errors=first.errors @ mapping), second)
+        corrected.append(Outcome(outcome.predicted, stages, mapping))
+    return _with_dispersions(corrected)
+
+
+def _regress(
+    given: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A linear map from given to true values, and each row's leverage on it.
+
+    For answers, the map is the confusion matrix, as shares of each given answer.
+    """
+    weighted = given * (weights / weights.mean())[:, None]
+    prior = PRIOR_AGREEMENTS * np.eye(given.shape[1])
+    inverse = np.linalg.inv(weighted.T @ given + prior)
+    mapping = inverse @ (weighted.T @ truth + prior)
+    return mapping, ((given @ inverse) * weighted).sum(axis=1, keepdims=True)
+
+
+def _with_dispersions(outcomes: list[Outcome]) -> list[Outcome]:
+    """Measure each stage's errors against p(1 - p), over all outcomes: one alone has too few."""
+    found, expected = np.zeros((2, 2, 2))  # by whether corrected, and by stage
+    for outcome in outcomes:
+        for index, stage in enumerate(outcome.stages):
+            weights = stage.weights(stage.rows) * (1 + stage.weights(stage.rows))
+            spread = _spread(outcome.predicted[stage.rows] @ outcome.mapping)
+            found[int(outcome.is_corrected), index] += (weights * stage.errors**2).sum()
+            expected[int(outcome.is_corrected), index] += (weights * spread).sum()
+    ratios = np.divide(found, expected, out=np.ones_like(found), where=expected > 0)
+    return [
+        replace(
+            outcome,
+            stages=tuple(
+                replace(stage, dispersion=ratios[int(outcome.is_corrected), index])
+                for index, stage in enumerate(outcome.stages)
+            ),
+        )
+        for outcome in outcomes
+    ]
+
+
+def _spread(probabilities: np.ndarray) -> np.ndarray:
+    # No prediction is taken as certain.
+    return np.maximum(probabilities * (1 - probabilities), 1e-5)
+
+
+def _squared(cells: sparse.csc_array) -> sparse.csc_array:
+    return sparse.csc_array((cells.data**2, cells.indices, cells.indptr), shape=cells.shape)
+
+
+def _share(present: np.ndarray) -> float:
+    return float(present.mean()) if len(present) else 0.0
+
+
+def _blocks(sizes: Sequence[int]) -> list[slice]:
+    ends = np.cumsum(sizes)
+    return [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]

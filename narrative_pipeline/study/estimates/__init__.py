@@ -1,0 +1,1 @@
+"""Shares of narratives and answers, corrected for the draw, with intervals."""

@@ -1,0 +1,95 @@
+"""The sets of documents that get an estimate: years, groups, groups in a year, and periods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from narrative_pipeline.store.tables.estimates import MISSING_GROUP, THE_REST
+
+MOST_CELLS = 20_000  # of one breakdown
+DECADES_FROM = 30  # years spanned
+_LABELS = {"year": pl.Int32, "group_by": pl.String, "group_value": pl.String}
+
+
+@dataclass(frozen=True)
+class Cells:
+    labels: pl.DataFrame
+    members: sparse.csr_array  # (documents, cells); an original counts for each of its copies
+
+
+def originals(documents: pl.DataFrame, read_rows: np.ndarray) -> np.ndarray:
+    """The row that each document takes its answers from."""
+    rows = np.arange(len(documents))
+    if "copy_of" in documents.columns and documents["copy_of"].count():
+        numbered = documents.select(pl.col("document_id").alias("copy_of"), row=rows)
+        found = documents.select("copy_of").join(numbered, "copy_of", "left", maintain_order="left")
+        rows = np.where(found["row"].is_null(), rows, found["row"].fill_null(0))
+        rows[read_rows] = read_rows
+    return rows
+
+
+def group_values(documents: pl.DataFrame, column: str) -> pl.Series:
+    """A column as text, with a name for its gaps. Past MOST_CELLS, the rarest values are pooled."""
+    values = documents[column].cast(pl.String).fill_null(MISSING_GROUP).alias("group_value")
+    if values.n_unique() <= MOST_CELLS:
+        return values
+    counts = values.value_counts().sort("count", "group_value", descending=[True, False])
+    kept = values.is_in([*counts["group_value"].head(MOST_CELLS), MISSING_GROUP])
+    return pl.select(group_value=pl.when(kept).then(values).otherwise(pl.lit(THE_REST)))[:, 0]
+
+
+def number(keys: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+    """The distinct rows without gaps, in order, and each row's place among them, or else -1."""
+    distinct = keys.unique().drop_nulls().sort(keys.columns)
+    numbered = distinct.with_row_index("_place")
+    places = keys.join(numbered, keys.columns, "left", maintain_order="left")["_place"]
+    return distinct, places.cast(pl.Int32).fill_null(-1).to_numpy()
+
+
+def membership(places: np.ndarray, sources: np.ndarray, cells: int) -> sparse.csr_array:
+    inside = places >= 0
+    entries = np.ones(int(inside.sum())), (sources[inside].astype(np.int32), places[inside])
+    return sparse.csr_array(entries, shape=(len(places), cells))
+
+
+def years_and_groups(documents: pl.DataFrame, compare: Sequence[str], sources: np.ndarray) -> Cells:
+    year = documents["year"]
+    everything = pl.DataFrame(schema=_LABELS).clear(1)
+    parts = [(everything, np.zeros(len(documents), np.int32)), number(year.to_frame())]
+    if 0 < year.null_count() < len(year):
+        undated = everything.with_columns(
+            group_by=pl.lit("year"), group_value=pl.lit(MISSING_GROUP)
+        )
+        parts.append((undated, np.where(year.is_null(), 0, -1).astype(np.int32)))
+    for column in dict.fromkeys(name for name in compare if name != "year"):
+        values = group_values(documents, column)
+        for keys in ([values], [year, values]):
+            labels, places = number(pl.DataFrame(keys))
+            if len(keys) == 1 or len(labels) <= MOST_CELLS:
+                parts.append((labels.with_columns(group_by=pl.lit(column)), places))
+    return _stacked(parts, sources)
+
+
+def periods(documents: pl.DataFrame, sources: np.ndarray) -> Cells:
+    """Months and weeks where there are dates, and decades where the years are many."""
+    year, date = pl.col("year"), pl.col("date") if "date" in documents.columns else pl.lit(None)
+    many = year.is_between(1, 9999) & (year.max() - year.min() > DECADES_FROM)
+    starts = documents.with_columns(date=date.cast(pl.Date)).select(
+        decade=pl.date(pl.when(many).then(year // 10 * 10), 1, 1),
+        month=pl.col("date").dt.truncate("1mo"),
+        week=pl.col("date").dt.truncate("1w"),
+    )
+    parts = []
+    for start in starts:
+        labels, places = number(start.to_frame("start"))
+        parts.append((labels.with_columns(period=pl.lit(start.name)), places))
+    return _stacked(parts, sources)
+
+
+def _stacked(parts: list[tuple[pl.DataFrame, np.ndarray]], sources: np.ndarray) -> Cells:
+    blocks = [membership(places, sources, len(labels)) for labels, places in parts]
+    labels = pl.concat([labels for labels, _ in parts], how="diagonal_relaxed")
+    return Cells(labels, sparse.hstack(blocks, format="csr"))

@@ -1,0 +1,1 @@
+"""Checking a reader against trusted answers."""

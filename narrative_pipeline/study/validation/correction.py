@@ -1,0 +1,73 @@
+"""How a validation sample was drawn, which decides how it may correct the estimates."""
+
+import numpy as np
+
+from narrative_pipeline.models.survey import FEWEST_TRUSTED
+from narrative_pipeline.study.answers import MISSING
+from narrative_pipeline.study.estimates.outcomes import Sample
+
+# A random sample's mean is this many standard errors off less than once in 2,000 times.
+MOST_STANDARD_ERRORS = 3.5
+BY_SHEET = "The estimates are corrected for the reader's errors by the sheet's recorded draw"
+AS_RANDOM = (
+    "The estimates are corrected for the reader's errors, taking the validated documents to be a "
+    "simple random sample of {}"
+)
+NOT_RANDOM = (
+    "The estimates are not corrected for the reader's errors: the validated documents are plainly "
+    "not a random sample; draw one with narratives sample"
+)
+TOO_FEW = (
+    "The estimates are not corrected for the reader's errors: that takes at least "
+    f"{FEWEST_TRUSTED} validated documents"
+)
+
+
+def trusted_sample(
+    read: Sample,
+    rows: np.ndarray,
+    reader_codes: np.ndarray,
+    trusted_codes: np.ndarray,
+    draw_probabilities: np.ndarray | None,
+    sources: np.ndarray,
+    traits: np.ndarray,
+) -> tuple[Sample, Sample | None, str]:
+    """The read sample with the validated rows added, the trusted sample, and what was assumed.
+
+    `traits` are numbers known for every document, (documents, traits), by which a sample that
+    does not say how it was drawn is checked for being random.
+    """
+    usable = (reader_codes != MISSING).any(axis=1) & (trusted_codes != MISSING).any(axis=1)
+    rows, count = rows[usable], int(usable.sum())
+    if count < FEWEST_TRUSTED:
+        return read, None, TOO_FEW
+    is_extra = ~np.isin(rows, read.rows)
+    if read.inclusion[rows].all():
+        # Documents that came after the draw came after the validation too.
+        sources = sources[read.inclusion[sources] > 0]
+    inclusion = read.inclusion * min(count / len(read.rows), 1)
+    if draw_probabilities is not None:
+        inclusion[rows], note = (count * draw_probabilities[usable]).clip(max=1), BY_SHEET
+    elif not is_extra.any() and _looks_random(traits[rows], traits[read.rows]):
+        note = AS_RANDOM.format("those read")
+    elif _looks_random(traits[rows], traits[sources]):
+        entries = np.bincount(sources, minlength=len(inclusion))
+        inclusion = 1 - (1 - count / len(sources)) ** entries
+        note = AS_RANDOM.format("the corpus")
+    else:
+        return read, None, NOT_RANDOM
+    # Validation is one more way to be read, to the extent that it brought unread documents.
+    further = (1 - read.inclusion) * inclusion
+    either = read.inclusion + further * is_extra.sum() / max(further.sum(), 1e-12)
+    both = Sample(
+        np.concatenate([read.rows, rows[is_extra]]),
+        np.concatenate([read.codes, reader_codes[usable][is_extra]]),
+        np.maximum(either, inclusion).clip(max=1),
+    )
+    return both, Sample(rows, trusted_codes[usable], inclusion), note
+
+
+def _looks_random(sample: np.ndarray, frame: np.ndarray) -> bool:
+    error = frame.std(axis=0) / np.sqrt(len(sample))
+    gap = np.abs(sample.mean(axis=0) - frame.mean(axis=0))
+    return bool((gap <= MOST_STANDARD_ERRORS * error + 1e-6).all())
