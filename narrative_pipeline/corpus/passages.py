@@ -13,16 +13,24 @@ PASSAGE_BYTES = 550
 LONGEST_SENTENCE_BYTES = 900
 
 _LONE_LINE_END = re.compile(r"(?<![\r\n])(?:\r\n|\r|\n)(?![\r\n])")
+_TITLE = re.compile(r"(?<![\w.])M\.[ \xa0]+$")
 # Where an overlong sentence is cut, best first.
 _CUTS = [re.compile(cut) for cut in (r"[;；؛:：]\s|[；：]|\n", r"[,،]\s|[，、]", r"\s")]
 
 
 def sentence_spans(text: str, language: str) -> list[Span]:
     """A blank line ends a sentence; a single line end, as in hard-wrapped text, does not."""
-    unwrapped = _LONE_LINE_END.sub(lambda found: " " * len(found[0]), text)
+    unwrapped = _LONE_LINE_END.sub(lambda found: " " * len(found[0]), text).replace("\r", "\n")
     boundaries = sentencex.get_sentence_boundaries(language, unwrapped)
-    spans = (_trimmed(text, found["start_index"], found["end_index"]) for found in boundaries)
-    return [(start, end) for start, end in spans if start < end]
+    spans: list[Span] = []
+    for found in boundaries:
+        start, end = _trimmed(text, found["start_index"], found["end_index"])
+        if start < end:
+            # sentencex ends a sentence at the French "M."
+            if spans and _TITLE.search(unwrapped, max(spans[-1][1] - 2, 0), start):
+                start = spans.pop()[0]
+            spans.append((start, end))
+    return spans
 
 
 def passage_spans(text: str, language: str) -> list[Span]:

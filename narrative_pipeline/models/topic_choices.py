@@ -1,4 +1,4 @@
-"""Choosing the number of topics, the prior and the bandwidth, by the likelihood of held-out words."""
+"""Choosing the number of topics, the prior and the bandwidth, on held-out words."""
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ TOPIC_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 # On real text the held-out likelihood keeps creeping up to hundreds of topics. Each topic must
 # lower perplexity by this fraction to be worth a reader's time.
 WORTHWHILE_GAIN = 0.002
+_CHANCE_GAIN = 2.0
 _SEARCH_COUNTS = 500_000
 _SEARCH_ITERATIONS = 15
 _PRIORS = (0.3, 1.0, 3.0, 10.0, 30.0)
@@ -74,11 +75,13 @@ def choose_topic_count(counts: sparse.csr_array, seed: int) -> tuple[int, dict[i
     training = WordCounts(held_out.training)
     tried = [count for count in TOPIC_COUNTS if count <= max(1, min(counts.shape) // 2)]
     vectors = word_vectors(training.damped_by_document, training.damped_by_word, tried[-1], seed)
+    # A gain of a nat or two on a handful of held-out words is chance.
+    cost = max(WORTHWHILE_GAIN, _CHANCE_GAIN / max(held_out.words.sum(), 1))
     scores: dict[int, float] = {}
     for count in tried:
         start = starting_counts(vectors, training.frequencies, count, seed)
         scores[count] = held_out.best_prior(find_topics(training, start, _SEARCH_ITERATIONS, 0))[1]
-        best = max(scores, key=lambda size: scores[size] - WORTHWHILE_GAIN * size)
+        best = max(scores, key=lambda size: scores[size] - cost * size)
         if len(scores) > tried.index(best) + 2 and count >= best + 6:
             break
     return best, scores

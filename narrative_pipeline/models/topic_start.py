@@ -44,8 +44,12 @@ def starting_counts(
     """Each word's count, divided among the topics: (words, topics)."""
     vectors = vectors[:, : int(n_topics * _DIMENSIONS_PER_TOPIC) + 1]
     directions = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-12))
-    # The first dimension only says how common a word is.
-    weights = np.linalg.norm(vectors[:, 1:], axis=1) + np.float32(1e-12)
+    # A word tells topics apart as far as it points away from the corpus as a whole.
+    common = frequencies @ vectors
+    common /= np.linalg.norm(common) + np.float32(1e-12)
+    weights = np.linalg.norm(vectors - np.outer(vectors @ common, common), axis=1) + np.float32(
+        1e-12
+    )
     telling = np.argsort(-weights, kind="stable")[: _CLUSTERED_PER_TOPIC * n_topics]
     points, weights = directions[telling], weights[telling]
     rng = np.random.default_rng(seed)

@@ -49,7 +49,7 @@ class Fit:
 
 
 def find_topics(counts: WordCounts, start: np.ndarray, iterations: int, tolerance: float) -> Fit:
-    """Alternate between documents and words, from `start` (words, topics), until gains are small."""
+    """Alternate between documents and words, from `start` (words, topics), while it pays."""
     n_words, n_topics = start.shape
     by_document, by_word = counts.damped_by_document, counts.damped_by_word
     lengths = by_document.sum(axis=1)

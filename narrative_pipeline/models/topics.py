@@ -1,5 +1,6 @@
 """The double-softmax topic model, with documents coupled by a kernel."""
 
+from copy import copy
 from typing import Literal, Self
 
 import numpy as np
@@ -134,6 +135,16 @@ class TopicModel(Saveable):
         if features is None:
             shares[np.diff(counts.indptr) == 0] = self.sizes_
         return shares
+
+    def on_words(self, words: np.ndarray) -> tuple[Self, np.ndarray]:
+        """A model for text that can only hold these columns, and each topic's mass on them.
+
+        Divide its shares by the masses for shares of the whole vocabulary.
+        """
+        narrowed, masses = copy(self), self.topics_[:, words].sum(axis=1)
+        narrowed.topics_ = self.topics_ / masses[:, None]
+        narrowed.sizes_ = self.sizes_ * masses / (self.sizes_ @ masses)
+        return narrowed, masses
 
     def fit_transform(
         self, counts: sparse.sparray | np.ndarray, features: np.ndarray | None = None

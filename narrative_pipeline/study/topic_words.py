@@ -15,9 +15,11 @@ MAX_WORDS = 30_000
 # A word in more of the documents than this cannot tell them apart.
 _COMMONEST = 0.6
 # A language shares another's topics if at least this much of its text has counterparts there.
-_LEAST_LINKED = 0.15
-# A shared word must be known to the languages of this much of the text, or it would mark a language.
-_LEAST_KNOWN = 0.7
+_LEAST_LINKED = 0.1
+# Topics are fitted on the largest languages, enough to hold this much of the text, and on only the
+# words that all of those have: any other word would mark a language. Each one added costs words.
+_FITTED_TEXT = 0.8
+_MOST_FITTED = 3
 _MOST_REWEIGHTING = 4
 
 
@@ -28,6 +30,7 @@ class Lexicon(Saveable):
     language: str
     words: list[str]
     links: sparse.csr_array  # (words, shared words)
+    is_fitted: bool  # or only scored
 
 
 @dataclass(eq=False)
@@ -38,6 +41,7 @@ class LanguageWords:
     rows: np.ndarray
     words: list[str]
     frequencies: np.ndarray
+    with_unused: list[str]  # these words among the stop words and others that are too common
 
     @property
     def size(self) -> float:
@@ -58,26 +62,30 @@ def rows_of(counts: Counts, rows: np.ndarray) -> Counts:
 def choose_words(counts: Counts, language: str, rows: np.ndarray) -> LanguageWords:
     matrix = rows_of(counts, rows).matrix
     documents = np.bincount(matrix.indices, minlength=matrix.shape[1])
-    content = is_content(pl.Series(counts.vocabulary, dtype=pl.String), language).to_numpy()
-    content = content & (documents > 0)
+    spelled = pl.Series(counts.vocabulary, dtype=pl.String)
+    content = is_content(spelled, language).to_numpy() & (documents > 0)
     fewest = np.clip(len(rows) // 100, 2, 5)
     kept = content & (documents >= fewest) & (documents <= max(_COMMONEST * len(rows), 10))
     # Texts so few or so alike that the limits leave little of them keep all their content words.
     if documents[kept].sum() < 0.1 * documents[content].sum() and kept.sum() < 1000:
         kept = content
-    columns = np.flatnonzero(kept)
     frequencies = matrix.sum(axis=0)
-    columns = columns[np.argsort(-frequencies[columns], kind="stable")[:MAX_WORDS]]
-    words = [counts.vocabulary[column] for column in columns]
-    return LanguageWords(language, rows, words, frequencies[columns].astype(np.float64))
+    ranked = np.argsort(-frequencies, kind="stable")
+    columns = ranked[kept[ranked]][:MAX_WORDS]
+    with_unused = spelled[ranked[(kept | (documents >= fewest))[ranked]][: 2 * MAX_WORDS]].to_list()
+    words = spelled[columns].to_list()
+    return LanguageWords(language, rows, words, frequencies[columns].astype(float), with_unused)
 
 
 def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -> list[Lexicon]:
     """Lexicons onto the first language's words, for it and for the others that can be linked."""
     pivot = languages[0]
     linked = [(pivot, np.arange(len(pivot.words)))]
+    places = {word: place for place, word in enumerate(pivot.words)}
+    # A word whose true counterpart is unused must find that and be dropped, not find the next best.
+    used_as = np.array([*(places.get(word, -1) for word in pivot.with_unused), -1])
     for other in languages[1:]:
-        targets = link_words(other.words, pivot.words, embedder)
+        targets = used_as[link_words(other.words, pivot.with_unused, embedder)]
         if other.frequencies[targets >= 0].sum() >= _LEAST_LINKED * other.size:
             linked.append((other, targets))
     # (languages, pivot words): how often each language uses each word.
@@ -86,12 +94,15 @@ def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -
         for each, targets in linked
     ])  # fmt: skip
     sizes = np.array([each.size for each, _ in linked])
-    known = sizes @ (uses > 0) / sizes.sum()
-    shared = np.flatnonzero(known >= min(_LEAST_KNOWN, known.max()))
+    covered = np.searchsorted(sizes.cumsum(), _FITTED_TEXT * sizes.sum())
+    in_all = np.logical_and.accumulate(uses > 0)
+    fitted = min(covered + 1, _MOST_FITTED, in_all.any(axis=1).sum())
+    shared = np.flatnonzero(in_all[fitted - 1])
     uses = uses[:, shared]
     # Links merge some words and split others. Bring each word's rate in each language towards its
     # rate overall, so that the topics have no difference between languages to explain.
-    expected = np.outer(uses.sum(axis=1), uses.sum(axis=0)) / uses.sum()
+    expected = uses[:fitted].sum(axis=0) * (uses > 0)
+    expected *= uses.sum(axis=1, keepdims=True) / np.maximum(expected.sum(axis=1, keepdims=True), 1)
     weights = np.clip((expected + 2) / (uses + 2), 1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING)
     lexicons = []
     for (each, targets), weight in zip(linked, weights, strict=True):
@@ -99,5 +110,5 @@ def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -
         columns = np.searchsorted(shared, targets[rows]).astype(np.int32)
         entries = weight[columns].astype(np.float32), (rows, columns)
         links = sparse.csr_array(entries, (len(each.words), len(shared)))
-        lexicons.append(Lexicon(each.language, each.words, links))
+        lexicons.append(Lexicon(each.language, each.words, links, bool(len(lexicons) < fitted)))
     return lexicons

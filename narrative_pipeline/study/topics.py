@@ -43,6 +43,14 @@ class TopicFamily(Saveable):
     lexicons: list[Lexicon]
     model: TopicModel
 
+    def shares(self, shared_counts: sparse.csr_array, lexicon: Lexicon) -> np.ndarray:
+        if lexicon.is_fitted:
+            return self.model.transform(shared_counts)
+        # Otherwise a language would lean to the topics whose words happen to be linked.
+        model, masses = self.model.on_words(np.unique(lexicon.links.indices))
+        shares = model.transform(shared_counts) / masses
+        return shares / shares.sum(axis=1, keepdims=True)
+
 
 @dataclass(eq=False)
 class Topics(Saveable):
@@ -89,7 +97,7 @@ class Topics(Saveable):
                     has_words = np.diff(shared.indptr) > 0
                     rows = rows[has_words]
                     known[rows], shares[rows] = True, 0
-                    shares[np.ix_(rows, ids)] = family.model.transform(shared)[has_words]
+                    shares[np.ix_(rows, ids)] = family.shares(shared, lexicon)[has_words]
         return known
 
 
@@ -109,7 +117,8 @@ def fit_topics(
     sizes = np.array([sum(len(rows[lexicon.language]) for lexicon in group) for group in groups])
     families = []
     for index, group in enumerate(groups):
-        parts = [_shared_counts(counts, lexicon, rows[lexicon.language]) for lexicon in group]
+        fitted = (lexicon for lexicon in group if lexicon.is_fitted)
+        parts = [_shared_counts(counts, lexicon, rows[lexicon.language]) for lexicon in fitted]
         shared = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
         wanted = count if count == "auto" else min(_allot(count, sizes)[index], *shared.shape)
         families.append(TopicFamily(group, TopicModel(wanted, seed=seed).fit(shared)))
@@ -201,7 +210,7 @@ def _describe(
 
 
 def _ids_following(earlier: Topics, families: list[TopicFamily]) -> np.ndarray:
-    """Ids from 0 with no gap, as many as possible going to the topic most like their last holder."""
+    """Ids from 0 with no gap, each going if it can to the topic most like its last holder."""
     from scipy.optimize import linear_sum_assignment
 
     total = sum(family.model.n_topics_ for family in families)

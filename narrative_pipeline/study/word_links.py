@@ -7,7 +7,7 @@ import polars as pl
 
 # Embedding is the slow part, and the commonest words are most of any text.
 _EMBEDDED = 1500
-_EMBEDDED_TARGETS = 2500
+_EMBEDDED_TARGETS = 3000
 _LEAST_COSINE = 0.75
 _CROWD = 10
 _STEM = 6
@@ -39,15 +39,17 @@ def _by_meaning(words: list[str], targets: list[str], embedder: WordEmbedder) ->
 
 
 def _by_spelling(words: list[str], targets: list[str]) -> np.ndarray:
-    plain, plain_targets = _unaccented(words), _unaccented(targets)
-    commonest: dict[str, int] = {}
-    for position, target in enumerate(plain_targets):
-        commonest.setdefault(target, position)
-    stems: dict[str, int] = {}
-    for position, target in enumerate(plain_targets):
-        stems.setdefault(target[:_STEM], position)
-    links = [commonest.get(word, stems.get(word[:_STEM], -1)) for word in plain]
-    return np.array(links, np.int64)
+    """The target that is spelled the same, or else the commonest with the longest same start."""
+    starts: dict[str, int] = {}
+    for position, target in enumerate(_unaccented(targets)):
+        for start in _starts(target):
+            starts.setdefault(start, position)
+    matches = ((starts[s] for s in _starts(word) if s in starts) for word in _unaccented(words))
+    return np.array([next(found, -1) for found in matches], np.int64)
+
+
+def _starts(word: str) -> list[str]:
+    return [f"{word}$", *(word[:end] for end in range(min(len(word), 20), _STEM - 1, -1))]
 
 
 def _unaccented(words: list[str]) -> list[str]:
