@@ -18,13 +18,13 @@ Row = Mapping[str, Any]
 # A share of fewer documents on the subject than this is an anecdote, however exactly it is known.
 LEAST_WEIGHT = 3
 LEAST_GAP = 0.05
-FINDINGS_OF_A_KIND = 2
 
 
 @dataclass(frozen=True)
 class Link:
     text: str
     show: dict[str, Any]  # the filters of the list of documents
+    aside: str = ""
 
 
 Part = str | Link | Narrative
@@ -44,7 +44,7 @@ class Finding:
 def _plain(part: Part) -> str:
     if isinstance(part, Narrative):
         return f"“{part.name}”"
-    return part.text if isinstance(part, Link) else part
+    return part.text + part.aside if isinstance(part, Link) else part
 
 
 def findings(view: StudyView) -> list[str]:
@@ -87,9 +87,14 @@ def reader_caution(view: StudyView) -> str | None:
     return AGREEMENT_NOTE
 
 
-def _share(row: Row, **show: Any) -> list[Part]:
-    link = Link(percent(row["share"]), {"narrative": row["narrative_id"], **show})
-    return [link, f" ({interval(row)})"] if interval(row) else [link]
+def _share(row: Row, **show: Any) -> Link:
+    aside = interval(row) and f" ({interval(row)})"
+    return Link(percent(row["share"]), {"narrative": row["narrative_id"], **show}, aside)
+
+
+def _most_of_a_kind(view: StudyView) -> int:
+    """Shares sum to 1, so with two narratives the second finding would mirror the first."""
+    return min(2, len(view.narratives) - 1)
 
 
 def _widening(comparisons: int) -> float:
@@ -131,8 +136,8 @@ def _sizes(view: StudyView) -> Iterator[Finding]:
         yield Finding(["The documents on the subject tell one narrative: ", first, "."])
         return
     second = others[0]
-    holds = ["It holds ", *_share(first.overall), f" of {shares.ON_SUBJECT}, against "]
-    holds += [*_share(second.overall), " for ", second, "."]
+    holds = ["It holds ", _share(first.overall), f" of {shares.ON_SUBJECT}, against "]
+    holds += [_share(second.overall), " for ", second, "."]
     if first.overall["low"] is None:
         yield Finding(["The largest estimate is for ", first, "."], holds)
     elif all(sure_gap(first.overall, other.overall, 1) > 0 for other in others):
@@ -154,7 +159,7 @@ def _groups(view: StudyView) -> Iterator[Finding]:
         )
         supported = differences.filter(pl.col("sure") > 0, pl.col("difference").abs() >= LEAST_GAP)
         best = supported.unique("narrative_id", keep="first", maintain_order=True)
-        for row in best.head(FINDINGS_OF_A_KIND).to_dicts():
+        for row in best.head(_most_of_a_kind(view)).to_dicts():
             yield _group_gap(view, row, cells, tested=True)
         if differences["low"].count() and supported.is_empty():
             yield Finding(
@@ -174,13 +179,13 @@ def _group_gap(
     if other != THE_REST and not more:
         group, other, more = other, group, True
     evidence: list[Part] = ["It holds "]
-    evidence += _share(cells[narrative.id, group], column=column, value=group)
+    evidence += [_share(cells[narrative.id, group], column=column, value=group)]
     if other == THE_REST:
         gap = number(100 * abs(row["difference"]))
         evidence += [f" there, {gap} points {'more' if more else 'less'} than in the rest."]
     else:
         evidence += [" there, against "]
-        evidence += _share(cells[narrative.id, other], column=column, value=other)
+        evidence += [_share(cells[narrative.id, other], column=column, value=other)]
         evidence += [f" where it is {other}."]
     where = f" where {column} is {group}"
     if not tested:
@@ -211,14 +216,14 @@ def _changes(view: StudyView) -> Iterator[Finding]:
         if peak and peak["share"] - trough["share"] >= LEAST_GAP:
             changes.append((sure_gap(peak, trough, comparisons), narrative, peak, trough))
     supported = sorted((c for c in changes if c[0] > 0), key=lambda change: -change[0])
-    for _, narrative, peak, trough in supported[:FINDINGS_OF_A_KIND]:
+    for _, narrative, peak, trough in supported[: _most_of_a_kind(view)]:
         early, late = sorted([peak, trough], key=lambda row: row["start"])
         first, last = (f"{'the ' * (period == 'decade')}{row['when']}" for row in (early, late))
         yield Finding(
             [narrative, f" {'rose' if late is peak else 'fell'} between {first} and {last}."],
             [
-                *("Its share went from ", *_share(early, span=early["span"], when=early["when"])),
-                *(" to ", *_share(late, span=late["span"], when=late["when"]), "."),
+                *("Its share went from ", _share(early, span=early["span"], when=early["when"])),
+                *(" to ", _share(late, span=late["span"], when=late["when"]), "."),
             ],
         )
     if not supported:

@@ -57,10 +57,14 @@ def _fitted(frame: pl.LazyFrame) -> tuple[pl.LazyFrame, list[str]]:
             long = _excess(name, kind) > MOST_CHARACTERS
             columns.append(pl.when(long).then(column.str.head(step)).otherwise(column))
             columns += [
-                pl.when(long).then(column.str.slice(part * step, step)).alias(f"{name} {part + 1}")
+                pl.when(long)
+                .then(column.str.slice(part * step, step))
+                .alias(f"{name} continued {part}")
                 for part in range(1, ceil(size / step))
             ]
-            notes.append(f"continues any {name} too long for a cell in {name}_2 and onwards")
+            notes.append(
+                f"continues any {name} too long for a cell in {name}_continued_1 and onwards"
+            )
         elif kind != pl.String and size:
             columns.append(column.cast(pl.String))
         else:

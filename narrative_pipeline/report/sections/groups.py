@@ -44,7 +44,7 @@ def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, A
     return {
         "column": column,
         "figure": Figure(
-            f"Each narrative's share, by {column}",
+            f"Each narrative’s share, by {column}",
             note,
             charts.group_chart(values),
             charts.drawn(drawn, "place", "measure"),

@@ -83,7 +83,7 @@ def _picture(view: StudyView, heat: pl.DataFrame) -> Figure:
         "How likely each narrative is to give each answer",
         f"{key}. Unshaded where hardly any of its documents address the question.",
         alt.layer(cells, numbers, data=charts.ROWS).properties(
-            height=alt.Step(20), usermeta={"leastWidth": 900}
+            height=20 * rows["order"].n_unique(), usermeta={"leastWidth": 900}
         ),
         rows.drop("statement"),
     )

@@ -48,7 +48,7 @@ def _trend(view: StudyView, grain: Grain) -> Figure:
     found = pl.concat(parts).rename({"group_by": "column", "group_value": "value"}).collect()
     found = charts.by_measure(charts.in_narrative_panels(view, charts.with_time(found)), MEASURES)
     return Figure(
-        f"Each narrative's share, by {grain.period}",
+        f"Each narrative’s share, by {grain.period}",
         BAND_NOTE if found["low"].count() else "These estimates have no intervals.",
         charts.trend_chart(grain),
         charts.drawn(found, "x", "measure", "group"),

@@ -1,16 +1,16 @@
 // Draws each figure when it comes near the screen, fitted to the page's width.
-const LEAST_PANEL_WIDTH = 240;
-const PANEL_GAP = 34;
+const LEAST_PANEL_WIDTH = 210;
+const PANEL_GAP = 44;
 
 function fitted(spec, rows, width) {
-  const withRows = { ...structuredClone(spec), datasets: { rows: structuredClone(rows) } };
+  const withRows = { ...structuredClone(spec), datasets: { ...spec.datasets, rows } };
   if (!spec.facet) {
     const wide = Math.max(width, spec.usermeta?.leastWidth ?? 0);
     return { ...withRows, width: wide, autosize: { type: "fit-x", contains: "padding" } };
   }
   const panels = new Set(rows.map((row) => row.panel)).size;
-  const room = width - (spec.usermeta?.labelWidth ?? 50);
-  const most = Math.max(1, Math.floor(room / (LEAST_PANEL_WIDTH + PANEL_GAP - 28)));
+  const room = width - (spec.usermeta?.labelWidth ?? 50) + PANEL_GAP / 3;
+  const most = Math.max(1, Math.floor(room / (LEAST_PANEL_WIDTH + PANEL_GAP)));
   withRows.columns = Math.ceil(panels / Math.ceil(panels / most));
   withRows.spec.width = Math.min(560, Math.floor(room / withRows.columns) - PANEL_GAP);
   return withRows;

@@ -33,4 +33,4 @@ async function draw() {
 }
 
 choice.addEventListener("change", draw);
-report.whenNear(table, draw);
+setTimeout(draw, 500);

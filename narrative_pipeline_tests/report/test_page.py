@@ -1,0 +1,150 @@
+import base64
+import gzip
+import html
+import json
+import re
+
+import altair as alt
+import polars as pl
+import pytest
+
+from narrative_pipeline.report.excerpts import LONGEST_SPAN, in_context
+from narrative_pipeline.report.sections import documents
+from narrative_pipeline.study.local_agreement import AGREEMENT_NOTE
+from narrative_pipeline_tests.report.made_up import made_up, view_of
+
+
+def readable(page):
+    """The text that is there without scripts."""
+    markup = re.sub(r"<(script|style)\b.*?</\1>", "", page, flags=re.S)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+
+
+def payloads(page):
+    packed = re.findall(r'<script type="application/gzip"[^>]*>([^<]*)<', page)
+    return [json.loads(gzip.decompress(base64.b64decode(text))) for text in packed]
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
+
+
+@pytest.fixture(scope="module")
+def page(render):
+    return render(view_of(made_up(), speaker="side"))
+
+
+def test_names_quotes_and_shares_are_there_without_scripts(page):
+    text = readable(page)
+    assert "Two narratives in 120 documents, 2001–2006" in text
+    assert "View 1 of the dam is right" in text
+    assert "50% (45–55%)" in text
+    assert "2003 21 13 67% (62–72%) 33% (28–38%)" in text
+    assert re.search(r"<mark>نحن نتبنى الرأي 0/\d+ بشأن السد.</mark>", page)
+
+
+def test_the_same_tables_give_the_same_bytes(page, render):
+    assert render(view_of(made_up(), speaker="side")) == page
+
+
+def test_every_kind_of_chart_is_valid_vega_lite(page):
+    specs = {json.dumps(found["spec"]) for found in payloads(page) if "spec" in found}
+    assert len(specs) == 6
+    for spec in specs:
+        alt.Root.validate(json.loads(spec))
+
+
+def test_metadata_that_was_not_asked_for_stays_out(page):
+    assert "not for the report" not in page + json.dumps(payloads(page))
+
+
+def test_without_quotes_passages_are_shown_and_called_passages(render):
+    page = render(view_of(made_up(quotes=False)))
+    assert "<mark>" not in page
+    assert "not evidence for an answer" in readable(page)
+    assert "We hold view 0/0 of the dam." in readable(page)
+
+
+def test_a_copy_is_never_a_second_example(render):
+    frames = made_up(quotes=False)
+    copy = pl.col("document_id").is_in(["d002", "d004", "d006"])
+    frames["documents"] = frames["documents"].with_columns(
+        copy_of=pl.when(copy).then(pl.lit("d000"))
+    )
+    shown = set(re.findall(r"d\d{3}", readable(render(view_of(frames)))))
+    assert len(shown & {"d000", "d002", "d004", "d006"}) == 1
+
+
+def test_the_local_readers_note_stands_by_findings_documents_and_reliability(render):
+    assert readable(render(view_of(made_up(reader="local")))).count(AGREEMENT_NOTE) == 3
+
+
+def test_a_missing_group_and_a_thin_last_year_are_pointed_out(render):
+    text = readable(render(view_of(made_up(16, groups=("north", "south", None, "south")))))
+    assert "No value for side is known for 4 documents" in text
+    assert "The last year, 2006, holds only 1 document" in text
+
+
+def test_validation_cost_and_failures_are_shown(render):
+    frames = made_up() | {
+        "agreement": pl.DataFrame(
+            {"question_id": [None, "dam"], "first": "reader", "second": "coders", "documents": 50}
+        ).with_columns(agreement=0.9, kappa=0.61),
+        "confusion": pl.DataFrame(
+            {
+                "question_id": "dam",
+                "trusted_answer": "view0",
+                "reader_answer": "view1",
+                "documents": 5,
+            }
+        ),
+        "failed_answers": pl.DataFrame({"document_id": "d010", "reason": "refused"}),
+        "calls": pl.DataFrame(
+            {"call_id": [1, 2], "model": "m", "purpose": "read", "cost": 0.75}
+        ).with_columns(instructions=pl.Series(["Old wording.", "Read with care."])),
+    }
+    text = readable(render(view_of(frames)))
+    for expected in (
+        "mean kappa of 0.61",
+        "d010: refused",
+        "$1.50",
+        "Read with care.",
+        "damview0view15",
+    ):
+        assert expected in text
+
+
+def test_sections_with_nothing_to_show_are_left_out(render):
+    undated = render(view_of(made_up(narratives=1, years=[], margin=None), compare=()))
+    assert not {"trends", "groups", "nearest"} & set(sections(undated))
+    frames = {name: rows for name, rows in made_up().items() if name in ("documents", "topics")}
+    assert sections(render(view_of(frames))) == ["topics", "methods"]
+
+
+def test_a_large_corpus_is_bounded_says_so_and_leaves_no_year_or_group_out(render, monkeypatch):
+    monkeypatch.setattr(documents, "MOST_DOCUMENTS", 90)
+    monkeypatch.setattr(documents, "TEXT_BYTES", 3000)
+    page = render(view_of(made_up(1200)))
+    index, texts = (found for found in payloads(page) if "spec" not in found)
+    listed = pl.DataFrame(index["documents"])
+    assert listed.height == 90
+    assert listed.select("when", "label_0").n_unique() == 12
+    assert 0 < len("".join(texts["before"] + texts["marked"] + texts["after"]).encode()) <= 3000
+    assert "it lists 90 of the 1,200 documents" in readable(page)
+    assert "left out for size" in readable(page)
+
+
+@pytest.mark.parametrize(
+    ("text", "span", "kind", "expected"),
+    [
+        ("😀他说：大坝很好。", (4, 8), "quote", ("😀他说：", "大坝很好", "。")),
+        ("first second QUOTE third fourth", (13, 18), "quote", ("…second ", "QUOTE", " third…")),
+        ("first second PASSAGE third", (13, 20), "passage", ("", "PASSAGE", "")),
+        ("short", (0, 280), "opening", ("", "short", "")),
+        ("word " * 200, (0, 900), "quote", ("", ("word " * (LONGEST_SPAN // 5))[:-1] + "…", "")),
+    ],
+)
+def test_excerpts_are_cut_at_words_and_mark_exactly_the_quote(text, span, kind, expected):
+    view = view_of({"documents": pl.DataFrame({"document_id": "d", "text": text})})
+    spans = pl.DataFrame({"document_id": "d", "start": span[0], "end": span[1], "kind": kind})
+    assert in_context(view, spans, 9).select("before", "marked", "after").row(0) == expected
