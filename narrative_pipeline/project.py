@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,20 +64,33 @@ class Project:
 
         return project_status(self.graph())
 
+    def export(
+        self,
+        to: str | Path | None = None,
+        formats: Collection[str] = ("csv", "parquet", "xlsx", "archive"),
+    ) -> list[str]:
+        """Write the tables, a codebook and a replication archive, and return notes on them."""
+        from narrative_pipeline.orchestration.driver import only_run
+        from narrative_pipeline.steps.exporting import export
+
+        with storage_faults(), only_run(self.store):
+            return export(self.graph(), Path(to or self.path / "exports"), formats)
+
     def table(self, name: str) -> pl.DataFrame:
         from narrative_pipeline.store.tables import all_tables
 
         return self.sql(f"SELECT * FROM {choose(name, all_tables(), 'table')}")
 
     def sql(self, query: str, parameters: list[Any] | None = None) -> pl.DataFrame:
-        with self.query(query, parameters) as cursor:
-            return cursor.pl()
+        with self.connection(query) as connection:
+            rows = connection.sql(query, params=parameters)
+            if rows is None:
+                raise UserError("That statement gives no rows: the tables can only be queried")
+            return rows.pl()
 
     @contextmanager
-    def query(
-        self, query: str, parameters: list[Any] | None = None
-    ) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A DuckDB cursor over the result, for those too large to hold at once."""
+    def connection(self, query: str = "") -> Iterator[duckdb.DuckDBPyConnection]:
+        """A DuckDB connection with a view for each table, or for each that a query names."""
         import duckdb
 
         from narrative_pipeline.store.catalogue import connect
@@ -87,7 +100,7 @@ class Project:
         named = {name: paths for name, paths in files.items() if name in query.lower()}
         try:
             with connect(named or files) as connection:
-                yield connection.execute(query, parameters)
+                yield connection
         except duckdb.Error as error:
             message = " ".join(str(error).split("\nLINE ")[0].split())
             raise UserError(f"{message} (the query 'show tables' lists the tables)") from error

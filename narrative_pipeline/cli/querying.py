@@ -16,7 +16,8 @@ def sql(
     format: Format = "table",
 ) -> None:
     """Query the project's tables."""
-    with Project(folder).query(query) as cursor:
+    with Project(folder).connection(query) as connection:
+        cursor = connection.execute(query)
         rows = chain.from_iterable(iter(lambda: cursor.fetchmany(2048), []))
         show_rows([column[0] for column in cursor.description], rows, format)
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-EMBEDDER_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime")
+EMBEDDER_MODULES = ("huggingface_hub", "tokenizers", "onnxruntime", "onnx", "safetensors")
 
 
 def has_local_models() -> bool:

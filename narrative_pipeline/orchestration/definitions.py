@@ -1,5 +1,6 @@
 """A project as Dagster definitions."""
 
+import warnings
 from pathlib import Path
 
 import dagster as dg
@@ -15,7 +16,8 @@ JOB = "narratives"
 def build_definitions(project: str | Path | Graph) -> dg.Definitions:
     """A project's assets, checks, job, sensors and schedule, to load or to merge with others."""
     graph = project if isinstance(project, Graph) else Graph(Path(project))
-    assets = [asset for node in graph.nodes.values() for asset in build_assets(node)]
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        assets = [asset for node in graph.nodes.values() for asset in build_assets(node)]
     cluster = graph.settings.cluster
     job = dg.define_asset_job(
         JOB,

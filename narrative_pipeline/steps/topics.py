@@ -28,7 +28,10 @@ def topic_model(context: Context) -> Output:
         topics, shares = fit_topics(
             counts, languages, settings.count, settings.seed, context.embedder, earlier
         )
-        fitted, facts = index.select("document_id"), {"_languages": context.languages}
+        fitted, facts = (
+            index.select("document_id"),
+            {"_languages": context.languages, "notes": topics.notes},
+        )
     table = topics.table()
     vocabulary_suffices = len(topics.vocabulary) >= 2
     if context.analyst and vocabulary_suffices:
