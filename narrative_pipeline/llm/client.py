@@ -1,0 +1,190 @@
+"""A language model as the rest of the code sees it: typed replies to named prompts."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from narrative_pipeline.digest import digest
+from narrative_pipeline.llm.batches import Batches
+from narrative_pipeline.llm.dispatch import Dispatcher
+from narrative_pipeline.llm.endpoint import Endpoint
+from narrative_pipeline.llm.jobs import Jobs
+from narrative_pipeline.llm.ledger import Turn, take_turn
+from narrative_pipeline.llm.messages import (
+    BudgetReached,
+    Failure,
+    NoUsableReply,
+    Problem,
+    Replies,
+    Request,
+    estimate_tokens,
+)
+from narrative_pipeline.llm.prompts import Prompt
+from narrative_pipeline.llm.schema import Shape, plain_schema
+from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
+from narrative_pipeline.progress import progress
+
+__all__ = ["BudgetReached", "Failure", "LanguageModel", "NoUsableReply", "open_model"]
+
+FIRST_POLL = 0.2
+SLOWEST_POLL = 60.0
+
+
+class LanguageModel:
+    def __init__(
+        self,
+        spec: str,
+        models: ModelSettings,
+        budget: BudgetSettings,
+        ledger_path: Path,
+        prompts_dir: Path | None = None,
+    ) -> None:
+        self.spec = spec
+        self.endpoint = Endpoint(spec, models)
+        self._budget, self._ledger_path, self._prompts_dir = budget, ledger_path, prompts_dir
+        self._prompts: dict[str, Prompt] = {}
+        self._turn: Turn | None = None
+
+    @contextmanager
+    def turn(self) -> Iterator[Turn]:
+        """The ledger, for this process alone."""
+        if self._turn:
+            yield self._turn
+            return
+        with take_turn(self._ledger_path) as self._turn:
+            try:
+                self.endpoint.recall_context(self._turn)
+                yield self._turn
+            finally:
+                self._turn = None
+
+    @property
+    def context_tokens(self) -> int:
+        """Room for a prompt and its reply. It falls when the server finds a request too long."""
+        with self.turn():
+            return self.endpoint.context_tokens - self.endpoint.thinking_tokens
+
+    def prompt(self, name: str) -> Prompt:
+        if name not in self._prompts:
+            self._prompts[name] = Prompt(name, self._prompts_dir)
+        return self._prompts[name]
+
+    def request(
+        self,
+        prompt: str,
+        shape: type[Shape],
+        variables: Mapping[str, Any],
+        *,
+        subject: str | None = None,
+        reply_tokens: int = 2000,
+        check: Callable[[Shape], object] | None = None,
+    ) -> Request[Shape]:
+        """`check` raises ValueError for a reply that fits the shape and yet is of no use."""
+        system, user = self.prompt(prompt).render(variables)
+        shared_key, shared_tokens, shared_bytes = _measure(self.spec, system, shape)
+        return Request(
+            key=digest(shared_key, user),
+            purpose=prompt,
+            subject=subject,
+            system=system,
+            user=user,
+            shape=shape,
+            check=check,
+            reply_tokens=reply_tokens,
+            input_tokens=shared_tokens + estimate_tokens(user),
+            input_bytes=shared_bytes + len(user.encode()),
+        )
+
+    def ask(
+        self,
+        prompt: str,
+        shape: type[Shape],
+        /,
+        *,
+        check: Callable[[Shape], object] | None = None,
+        reply_tokens: int = 2000,
+        **variables: Any,
+    ) -> Shape:
+        """One reply that the run cannot do without. It never waits for a batch."""
+        request = self.request(prompt, shape, variables, reply_tokens=reply_tokens, check=check)
+        jobs = Jobs(self.endpoint, self._budget, "insist")
+        with self._connection(), self.turn() as turn:
+            jobs.begin(turn)
+            Dispatcher(jobs, jobs.unanswered([request]), lambda done: None).run()
+        result = jobs.results[request.key]
+        if isinstance(result, Failure):
+            advice = "run again, or name a more capable model"
+            if result.problem == Problem.TOO_LONG:
+                advice = "give the server a longer context, and set models.context_tokens to it"
+            raise NoUsableReply(
+                f"{self.spec} failed to {prompt.replace('_', ' ')}: {result.reason}; {advice}",
+                result.problem,
+            )
+        if result is None:
+            raise BudgetReached(jobs.stopped)
+        return result
+
+    def ask_many(
+        self,
+        requests: Iterable[Request[Shape]],
+        label: str = "Asking",
+        total: int | None = None,
+        retry: bool = True,
+    ) -> Replies[Shape]:
+        """Replies from the ledger where it has them, else from the model, within the budget.
+
+        Without `retry`, requests that failed before are left for a later run.
+        """
+        jobs = Jobs(self.endpoint, self._budget, "retry" if retry else "leave")
+        queue = jobs.unanswered(requests)
+        with self._connection(), progress(label, total) as advance:
+            shown = 0
+
+            def report(done: int) -> None:
+                nonlocal shown
+                advance(done - shown)
+                shown = done
+
+            with self.turn() as turn:
+                jobs.begin(turn)
+                if not self.endpoint.settings.batch:
+                    Dispatcher(jobs, queue, report).run()
+                batches = Batches(jobs, queue)
+            poll = FIRST_POLL
+            while jobs.in_batches or (batches.waiting and not jobs.stopped):
+                with self.turn() as turn:
+                    jobs.begin(turn)
+                    if not batches.advance():
+                        # What is left of a batch from before batches were turned off.
+                        if not self.endpoint.settings.batch:
+                            Dispatcher(
+                                jobs, filter(jobs.is_still_open, batches.waiting), report
+                            ).run()
+                        break
+                report(len(jobs.keys) - len(jobs.in_batches) - len(batches.waiting))
+                time.sleep(poll)
+                poll = min(1.5 * poll, SLOWEST_POLL)
+        return Replies([jobs.results[key] for key in jobs.keys], jobs.stopped)
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.endpoint.disconnect()
+
+
+open_model = LanguageModel
+
+
+@lru_cache(maxsize=64)
+def _measure(spec: str, system: str, shape: type[BaseModel]) -> tuple[str, int, int]:
+    """The hash, tokens and bytes of what many requests share."""
+    text = system + json.dumps(plain_schema(shape), ensure_ascii=False, separators=(",", ":"))
+    return digest(spec, text), estimate_tokens(text), len(text.encode())

@@ -1,0 +1,167 @@
+"""Direct calls, many at once.
+
+Threads only send and receive. The calling thread keeps the books, and commits each reply before
+its place goes to another call, so a kill loses no more calls than may be in flight.
+"""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.llm.backoff import Backoff, giving_up
+from narrative_pipeline.llm.jobs import Job, Jobs
+from narrative_pipeline.llm.messages import CallError, Outcome, Problem
+from narrative_pipeline.progress import say
+
+# So many requests turned down in a row point to the server, not to the requests.
+STREAK = 5
+GRACE_SECONDS = 20
+_TURNED_DOWN = (Problem.REJECTED, Problem.SERVER_ERROR)
+_STOPPING = (Problem.FATAL, Problem.UNREACHABLE, Problem.BUSY)
+
+
+class Dispatcher:
+    def __init__(self, jobs: Jobs, queue: Iterator[Job], report: Callable[[int], None]) -> None:
+        """`report` is told how many requests are done."""
+        self._jobs, self._endpoint, self._queue, self._report = jobs, jobs.endpoint, queue, report
+        self._ready: deque[Job] = deque()
+        self._resting: list[tuple[float, int, Job]] = []  # a heap; each keeps its place in flight
+        self._flying: set[Job] = set()
+        self._outbox: SimpleQueue[tuple[Job, Callable[[], Outcome]] | None] = SimpleQueue()
+        self._inbox: SimpleQueue[tuple[Job, Outcome | Exception]] = SimpleQueue()
+        self._threads = 0
+        self._order = count()
+        self._next_start = 0.0
+        self._backoff = Backoff(jobs.endpoint.spec)
+        self._suspects: list[tuple[Job, Outcome]] = []
+        self._fatal: Outcome | None = None
+
+    def run(self) -> None:
+        try:
+            while True:
+                wait = None if self._fatal or self._jobs.stopped else self._launch()
+                self._jobs.turn.commit()
+                if wait is None and not self._flying:
+                    break
+                self._collect(wait)
+                self._report(len(self._jobs.keys) - len(self._flying) - len(self._resting))
+        except BaseException:
+            self._land()
+            raise
+        finally:
+            for _ in range(self._threads):
+                self._outbox.put(None)
+        self._finish()
+
+    def _launch(self) -> float | None:
+        """Start the calls that may start; return the seconds until another may, if time decides."""
+        settings, now = self._endpoint.settings, time.monotonic()
+        while self._resting and self._resting[0][0] <= now:
+            self._ready.appendleft(heapq.heappop(self._resting)[2])
+        # The first call goes alone: it fills the provider's cache, and finds a wrong key cheaply.
+        places = settings.concurrency if self._endpoint.has_answered or self._suspects else 1
+        while len(self._flying) + len(self._resting) < places and (job := self._peek()):
+            if now < self._next_start:
+                return self._next_start - now
+            try:
+                provider = self._endpoint.provider
+            except CallError as error:
+                self._fatal = error.outcome
+                return None
+            if refusal := self._jobs.reserve(job, alone=not self._flying):
+                # Calls in flight will give back most of what they hold.
+                if not self._flying:
+                    self._jobs.stopped = refusal
+                return None
+            self._jobs.turn.commit()
+            self._flying.add(self._ready.popleft())
+            if len(self._flying) > self._threads:
+                self._threads += 1
+                Thread(target=self._work, daemon=True).start()
+            body = provider.body(job.request, job.user, job.max_tokens)
+            self._outbox.put((job, partial(provider.send, body)))
+            self._pace(job)
+        return max(0.0, self._resting[0][0] - now) if self._resting else None
+
+    def _peek(self) -> Job | None:
+        if not self._ready and (job := next(self._queue, None)):
+            self._ready.append(job)
+        return self._ready[0] if self._ready else None
+
+    def _pace(self, job: Job) -> None:
+        settings = self._endpoint.settings
+        tokens = job.request.input_tokens + job.request.reply_tokens
+        limits = ((1, settings.requests_per_minute), (tokens, settings.tokens_per_minute))
+        if gaps := [60 * amount / limit for amount, limit in limits if limit]:
+            self._next_start = time.monotonic() + max(gaps)
+
+    def _work(self) -> None:
+        while task := self._outbox.get():
+            job, send = task
+            try:
+                self._inbox.put((job, send()))
+            except Exception as error:
+                self._inbox.put((job, error))
+
+    def _collect(self, wait: float | None) -> None:
+        try:
+            # Windows delivers Ctrl-C only between waits.
+            job, outcome = self._inbox.get(timeout=1.0 if wait is None else min(wait, 1.0))
+        except Empty:
+            return
+        self._flying.discard(job)
+        if isinstance(outcome, Exception):
+            raise outcome
+        self._jobs.settle(job, outcome)
+        self._follow_up(job, outcome)
+
+    def _follow_up(self, job: Job, outcome: Outcome) -> None:
+        wait = self._backoff.wait(outcome, job.waits, self._endpoint.has_answered)
+        if wait is not None:
+            job.waits += 1
+            heapq.heappush(self._resting, (time.monotonic() + wait, next(self._order), job))
+        elif outcome.problem in _STOPPING:
+            self._fatal = outcome
+        elif outcome.problem in (*_TURNED_DOWN, Problem.LOST) and not job.attempts:
+            self._suspects.append((job, outcome))
+            if len(self._suspects) >= STREAK:
+                self._fatal = outcome
+        else:
+            if outcome.status is None:
+                self._endpoint.has_answered = True
+                self._blame_suspects()
+            if outcome.problem and self._jobs.fail(job, outcome):
+                self._ready.append(job)
+
+    def _blame_suspects(self) -> None:
+        for job, outcome in self._suspects:
+            if self._jobs.fail(job, outcome):
+                self._ready.append(job)
+        self._suspects.clear()
+
+    def _finish(self) -> None:
+        for _ in self._queue:
+            pass  # what the ledger holds for the remaining requests is still wanted
+        results = self._jobs.results.values()
+        if self._suspects and not self._fatal:
+            if self._endpoint.has_answered or any(result is not None for result in results):
+                self._blame_suspects()
+            else:
+                self._fatal = self._suspects[-1][1]
+        if self._fatal and any(result is None for result in results):
+            raise UserError(giving_up(self._fatal))
+
+    def _land(self) -> None:
+        """On Ctrl-C, give the calls in flight a moment: they are paid for."""
+        if self._flying:
+            say(f"Saving {len(self._flying)} calls in flight; Ctrl-C stops at once")
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._flying and time.monotonic() < deadline:
+            self._collect(None)
+            self._jobs.turn.commit()

@@ -1,0 +1,195 @@
+"""The books of a set of requests: what the ledger has, what a call may cost, what came of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from narrative_pipeline.llm.budget import Budget, Charge
+from narrative_pipeline.llm.endpoint import Endpoint
+from narrative_pipeline.llm.ledger import Call, Turn
+from narrative_pipeline.llm.messages import ATTEMPTS, Failure, Outcome, Problem, Request, Usage
+from narrative_pipeline.llm.schema import parse_reply
+from narrative_pipeline.llm.settings import BudgetSettings
+
+# Providers add a system prompt of their own, to explain the schema.
+WRAPPING_TOKENS = 500
+NO_REPLY = "no reply came; its tokens are an estimate"
+# What to do with a request that failed before: leave it, retry it within its attempts, or try it
+# afresh because the run cannot do without it.
+Policy = Literal["leave", "retry", "insist"]
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    request: Request[Any]
+    attempts: int = 0  # in all runs
+    tries: int = 0  # in this one
+    waits: int = 0
+    cut_offs: int = 0
+    problem: Problem | None = None
+    reason: str = ""
+    reserved: Charge = Charge(None, 0)  # noqa: RUF009
+    max_tokens: int = 0
+
+    @property
+    def user(self) -> str:
+        if self.problem != Problem.INVALID:
+            return self.request.user
+        return f"{self.request.user}\n\nYour last try failed: {self.reason}. Reply with JSON only."
+
+
+class Jobs:
+    def __init__(self, endpoint: Endpoint, budget: BudgetSettings, policy: Policy) -> None:
+        self.endpoint, self._budget_settings, self._policy = endpoint, budget, policy
+        self.keys: list[str] = []
+        self.results: dict[str, Any] = {}  # by key: a reply, a Failure, or None
+        self.in_batches: dict[str, Job] = {}
+        self.stopped: str | None = None
+
+    def begin(self, turn: Turn) -> None:
+        self.turn = turn
+        self.budget = Budget(self._budget_settings, turn.committed())
+
+    def unanswered(self, requests: Iterable[Request[Any]]) -> Iterator[Job]:
+        """Answer from the ledger where it can, and give the rest."""
+        for request in requests:
+            self.keys.append(request.key)
+            if request.key not in self.results and self.recall(job := Job(request)):
+                yield job
+
+    def recall(self, job: Job) -> bool:
+        """Bring a job up to date with the ledger, and tell whether it needs a call."""
+        key = job.request.key
+        job.attempts = job.cut_offs = 0
+        for call_id, problem, reason, reply in self.turn.history(key):
+            if problem is None:
+                outcome = self._judge(job, Outcome(reply))
+                if outcome.problem is None:
+                    return False
+                problem, reason = outcome.problem, outcome.reason
+                self.turn.mark_unusable(call_id, problem, reason)
+            if problem in ATTEMPTS:
+                self._count(job, Problem(problem), reason)
+        self.results[key] = None
+        if self.turn.batch_of(key):
+            self.in_batches[key] = job
+            return False
+        if self._policy == "insist":
+            return True
+        if job.attempts:
+            # This stands if the call cannot be made, so a finished study replays with no key.
+            self.results[key] = self._failure(job)
+            return self._policy == "retry" and job.attempts < self.endpoint.attempts
+        return True
+
+    def is_answered(self, job: Job) -> bool:
+        return isinstance(self.results[job.request.key], job.request.shape)
+
+    def is_still_open(self, job: Job) -> bool:
+        self.recall(job)
+        return not self.is_answered(job) and job.request.key not in self.in_batches
+
+    def reserve(self, job: Job, alone: bool, batch: str | None = None) -> str | None:
+        """Open a call in the ledger if it fits the budget; otherwise say why not."""
+        request, endpoint = job.request, self.endpoint
+        most_input = request.input_bytes + WRAPPING_TOKENS
+        limits = [endpoint.max_tokens(request, job.cut_offs)]
+        if alone and not job.cut_offs:
+            # The last of a budget may pay for a reply without the room to think.
+            limits.append(min(limits[0], request.reply_tokens))
+        for job.max_tokens in limits:
+            read, written = (round(endpoint.excess * n) for n in (most_input, job.max_tokens))
+            job.reserved = self._charge(Usage(read, 0, read, written), batch is not None)
+            if not (refusal := self.budget.refusal(job.reserved)):
+                self.budget.add(job.reserved)
+                lost = self._call(job, Outcome(problem=Problem.LOST, reason=NO_REPLY))
+                self.turn.open_call(lost, *job.reserved, batch)
+                return None
+        return refusal
+
+    def settle(self, job: Job, outcome: Outcome) -> None:
+        """Release a call's reservation, and record it if it may have been paid for."""
+        self.budget.add(job.reserved, -1)
+        if outcome.problem is None:
+            self._judge(job, outcome)
+        if outcome.status or outcome.problem == Problem.UNREACHABLE:
+            self.turn.close_call(job.request.key)
+            return
+        call = self._call(job, outcome)
+        self.turn.record(call)
+        self.budget.add(Charge(call.cost, call.input_tokens + call.output_tokens))
+        self.endpoint.excess = max(
+            self.endpoint.excess,
+            call.input_tokens / (job.request.input_bytes + WRAPPING_TOKENS),
+            call.output_tokens / job.max_tokens,
+        )
+
+    def fail(self, job: Job, outcome: Outcome) -> bool:
+        """Note a failed try, and tell whether another is worth making at once."""
+        assert outcome.problem is not None
+        key = job.request.key
+        if outcome.problem not in ATTEMPTS:
+            if outcome.problem == Problem.TOO_LONG:
+                self.endpoint.learn_context(self.turn, job.request, outcome.reason)
+            self.results[key] = Failure(outcome.reason, job.attempts, True, outcome.problem)
+            return False
+        if outcome.status:
+            outcome.usage = Usage()
+            self.turn.record(self._call(job, outcome))
+        self._count(job, outcome.problem, outcome.reason)
+        return self.try_again(job)
+
+    def try_again(self, job: Job) -> bool:
+        job.tries += 1
+        if self._policy == "insist":
+            again = job.tries < self.endpoint.attempts and job.problem != Problem.REJECTED
+        else:
+            mendable = job.problem in (Problem.CUT_OFF, Problem.INVALID)
+            again = mendable and job.tries < 2 and job.attempts < self.endpoint.attempts
+        if not again:
+            self.results[job.request.key] = self._failure(job)
+        return again
+
+    def _judge(self, job: Job, outcome: Outcome) -> Outcome:
+        request = job.request
+        try:
+            reply = parse_reply(outcome.text, request.shape)
+            if request.check:
+                request.check(reply)
+            self.results[request.key] = reply
+        except ValueError as error:
+            outcome.problem = Problem.INVALID
+            outcome.reason = f"the reply could not be used ({str(error)[:200]})"
+        return outcome
+
+    def _count(self, job: Job, problem: Problem, reason: str) -> None:
+        job.attempts += 1
+        job.cut_offs += problem == Problem.CUT_OFF
+        job.problem, job.reason = problem, reason
+
+    def _failure(self, job: Job) -> Failure:
+        assert job.problem is not None
+        return Failure(job.reason, job.attempts, job.attempts < self.endpoint.attempts, job.problem)
+
+    def _charge(self, usage: Usage, batch: bool) -> Charge:
+        return Charge(self.endpoint.tariff.cost(usage, batch), usage.input + usage.output)
+
+    def _call(self, job: Job, outcome: Outcome) -> Call:
+        request = job.request
+        usage = outcome.usage or Usage(request.input_tokens, output=request.likely_output)
+        return Call(
+            key=request.key,
+            model=self.endpoint.spec,
+            purpose=request.purpose,
+            subject=request.subject,
+            input_tokens=usage.input,
+            cached_tokens=usage.cache_read,
+            output_tokens=usage.output,
+            cost=self.endpoint.tariff.cost(usage),
+            batch_id=None,
+            problem=outcome.problem,
+            error=outcome.reason or None,
+            instructions_key=self.turn.instructions_key(request.system),
+            reply=outcome.text or None,
+            prompt=job.user,
+        )

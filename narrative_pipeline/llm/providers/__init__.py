@@ -1,0 +1,1 @@
+"""The wire formats of Anthropic, and of OpenAI and the servers that follow it."""

@@ -1,0 +1,98 @@
+"""Divide a document and its questions into calls that fit a model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, create_model
+
+from narrative_pipeline.digest import digest
+from narrative_pipeline.llm.messages import estimate_tokens
+from narrative_pipeline.study.questions import Question
+
+TOKENS_PER_ANSWER = 100
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"[.!?؟।]\s+|[。！？]", r"\s")]
+Span = tuple[int, int]
+Text = Annotated[str, BeforeValidator(lambda value: value or "")]
+
+
+def question_key(question: Question) -> str:
+    """Renaming a question does not change its answers, so the id is left out."""
+    return digest(question.text, question.options)
+
+
+class Sheet:
+    """The questions of one call."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        plain = all(_PLAIN_NAME.fullmatch(question.id) for question in questions)
+        self.questions = list(questions)
+        self.keys = [question_key(question) for question in questions]
+        self.content = [question.model_dump() for question in questions]
+        self.key = digest(repr(self.content))
+        self.by_name = {
+            question["id"] if plain else f"q{number}": question
+            for number, question in enumerate(self.content, 1)
+        }
+        self.reply_tokens = TOKENS_PER_ANSWER * len(questions) + 50
+
+    @cached_property
+    def shape(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {}
+        for number, (name, question) in enumerate(zip(self.by_name, self.questions, strict=True)):
+            options: Any = Literal[tuple(question.answers)]
+            answer = create_model(
+                f"Answer{number}", quote=(Text, ""), reason=(Text, ""), answer=(options, ...)
+            )
+            # An id such as "copy" or "_1" cannot be a field's own name.
+            fields[f"answer_{number}"] = (answer, Field(alias=name))
+        return create_model("Answers", **fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One call's work: these questions, on this stretch of a document."""
+
+    sheet: Sheet
+    start: int
+    end: int
+
+
+def gaps(
+    parts: Iterable[Part], keys: Iterable[str], length: int
+) -> dict[tuple[Span, ...], list[str]]:
+    """The keys of the questions that are still open, by the stretches that they have not met."""
+    covered = defaultdict(list)
+    for part in parts:
+        for key in part.sheet.keys:
+            covered[key].append((part.start, part.end))
+    open_questions = defaultdict(list)
+    for key in keys:
+        reached, missed = 0, []
+        for start, end in (*sorted(covered.get(key, ())), (length, length)):
+            if start > reached:
+                missed.append((reached, start))
+            reached = max(reached, end)
+        if missed:
+            open_questions[tuple(missed)].append(key)
+    return open_questions
+
+
+def cut(text: str, span: Span, tokens: int) -> Iterator[Span]:
+    """Stretches of at most so many tokens that tile the span, ending at a break where they can."""
+    start, stop = span
+    while start < stop:
+        end = min(stop, start + 4 * tokens)
+        while (size := estimate_tokens(text[start:end])) > tokens:
+            end = start + (end - start) * tokens // (size + 1)
+        if end < stop:
+            for pattern in _BREAKS:
+                if found := list(pattern.finditer(text, start + (end - start) * 2 // 3, end)):
+                    end = found[-1].end()
+                    break
+        yield start, end
+        start = end
