@@ -46,7 +46,7 @@ class JointModel(Saveable):
     """
 
     def __init__(
-        self, n_topics: int = 24, n_narratives: int = 6, dimensions: int = 24, seed: int = 0
+        self, n_topics: int = 24, n_narratives: int = 8, dimensions: int = 24, seed: int = 0
     ) -> None:
         if min(n_topics, n_narratives) < 1 or dimensions < n_narratives:
             raise ValueError("give a topic, a narrative, and as many dimensions as narratives")
@@ -207,7 +207,9 @@ class JointModel(Saveable):
         by_word = self.topics_.T * (_capped(counts[:BATCH]).sum() / self.n_topics)
         by_answer = None
         for _ in range(BATCH_STEPS):
-            rows, asked = (rng.choice(n, min(n, BATCH), False) for n in (len(embeddings), len(read)))
+            rows, asked = (
+                rng.choice(n, min(n, BATCH), False) for n in (len(embeddings), len(read))
+            )
             seen, heard = self._centred(embeddings[rows]), self._centred(embeddings[read[asked]])
             batch = _capped(counts[rows])
             words = word_gradients(batch, seen @ projection, self.topic_head_, self.topics_.T)

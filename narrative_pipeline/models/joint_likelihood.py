@@ -26,7 +26,9 @@ def head_shares(x: np.ndarray, head: np.ndarray) -> np.ndarray:
 
 def word_pull(counts: sparse.csr_array, shares: np.ndarray, phi: np.ndarray) -> np.ndarray:
     """The gradient in the topic logits: each word's posterior minus the prior, summed."""
-    return _pull(posterior_counts(counts, padded(shares), padded(phi))[0][:, : phi.shape[1]], shares)
+    return _pull(
+        posterior_counts(counts, padded(shares), padded(phi))[0][:, : phi.shape[1]], shares
+    )
 
 
 def word_gradients(

@@ -6,12 +6,10 @@ is learned. The ways to deal them are few enough to sum over, so the likelihood 
 means are exact.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
 
 import numpy as np
 
@@ -105,21 +103,39 @@ class Mixture:
     def at(self, resolution: int) -> "Mixture":
         return Mixture(self.profiles, self.concentration, resolution)
 
-    def posterior(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each document's expected shares and its log-likelihood."""
-        shares, log_likelihoods = zip(*self._by_chunk(kernels.posterior_means, tokens), strict=True)
+    def posterior(
+        self, tokens: np.ndarray, borrowed: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each document's expected shares and its log-likelihood.
+
+        `borrowed` (documents, narratives) is added to the concentration, document by document.
+        """
+
+        def chunk(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            prior = self.concentration[None] + (0 if borrowed is None else borrowed[rows])
+            return kernels.posterior_means(tokens[rows], self.profiles, prior, *self._lattice)
+
+        shares, log_likelihoods = zip(*in_threads(chunk, _chunks(len(tokens))), strict=True)
         return np.concatenate(shares), np.concatenate(log_likelihoods)
 
     def expected_counts(self, sample: Sample) -> tuple[float, np.ndarray, np.ndarray]:
-        chunks = self._by_chunk(kernels.expected_counts, sample.tokens, sample.weights)
-        return chunks[0] if len(chunks) == 1 else tuple(map(sum, zip(*chunks, strict=True)))
+        parameters = self.profiles, self.concentration, *self._lattice
 
-    def _by_chunk(self, kernel: Callable[..., Any], *rows: np.ndarray) -> list[Any]:
-        parameters = self.profiles, self.concentration, *lattice(len(self), self.resolution)
-        return in_threads(
-            lambda first: kernel(*(array[first : first + CHUNK] for array in rows), *parameters),
-            range(0, max(len(rows[0]), 1), CHUNK),
-        )
+        def chunk(rows: slice) -> tuple[float, np.ndarray, np.ndarray]:
+            return kernels.expected_counts(sample.tokens[rows], sample.weights[rows], *parameters)
+
+        if len(sample) <= CHUNK:
+            return chunk(slice(None))
+        log_likelihoods, counts, above = zip(*in_threads(chunk, _chunks(len(sample))), strict=True)
+        return sum(log_likelihoods), np.sum(counts, axis=0), np.sum(above, axis=0)
+
+    @property
+    def _lattice(self) -> tuple[np.ndarray, np.ndarray]:
+        return lattice(len(self), self.resolution)
+
+
+def _chunks(n_documents: int) -> list[slice]:
+    return [slice(first, first + CHUNK) for first in range(0, max(n_documents, 1), CHUNK)]
 
 
 def random_start(sample: Sample, n_narratives: int, rng: np.random.Generator) -> Mixture:

@@ -110,16 +110,21 @@ def posterior_means(
     parts: np.ndarray,
     points: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's expected shares and its log-likelihood."""
+    """Each document's expected shares and its log-likelihood.
+
+    `concentration` has one row for all the documents, or a row for each.
+    """
     width = points.shape[1]
     table, peaks, run = _token_table(profiles, points)
-    prior = _point_prior(concentration, parts, width)
+    prior = np.zeros(width, np.float32)
     for token in range(len(peaks)):
         peaks[token] = np.log(peaks[token])
     shares = np.zeros((len(tokens), len(points)))
     log_likelihoods = np.zeros(len(tokens))
     joint, offsets = np.zeros(width, np.float32), np.zeros(tokens.shape[1] + 1, np.int64)
     for i in range(len(tokens)):
+        if i < len(concentration):
+            prior = _point_prior(concentration[i], parts, width)
         count = _table_offsets(tokens, i, width, offsets)
         log_likelihood = _joint(offsets, count, table, run, prior, joint)[1]
         for slot in range(tokens.shape[1]):

@@ -1,6 +1,7 @@
 """Restarts, the number of narratives, and how well each narrative survives resampling."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -12,37 +13,45 @@ from narrative_pipeline.models.threads import in_threads
 MAX_AUTO, LOOK_AHEAD = 12, 2
 FOLDS = 5
 HELD_OUT_ANSWERS, MAX_REPEATS = 4000, 3  # small samples are folded again until this many are scored
-RESAMPLES = 12
+RESAMPLES, FEW_RESAMPLES = 24, 8
 ROUGH, QUICK = 1e-3, 1e-4  # the tolerances for comparing starts, and for folds and resamples
 # Fitting noise gains at most about one nat per free parameter. Past this, nothing is held out.
 DECISIVE_GAIN = 2.5
 FIRST_ANSWERS, MOST_ANSWERS = 40_000, 640_000  # how much of a large sample is searched
-THREADED_ANSWERS = 10_000  # below this, threads would only wait for each other
+MANY_ANSWERS = 10_000  # from here, resamples agree closely, and threads are worth their cost
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+@dataclass(frozen=True)
+class Found:
+    mixture: Mixture
+    stability: np.ndarray
+    held_out: dict[int, float]
+
+
 def find_narratives(
     sample: Sample, asked: int | None, merge: bool, restarts: int, seed: int
-) -> "Search":
+) -> Found:
     """Search part of a large sample, and more of it for as long as that finds more narratives."""
     order = np.random.default_rng(seed).permutation(len(sample))
-    answers, found = FIRST_ANSWERS, 0
+    answers, before = FIRST_ANSWERS, 0
     while True:
         rows = order[: int(len(sample) * answers / max(sample.n_tokens, 1)) + FOLDS]
         search = Search(sample.take(rows), restarts, seed)
         count = search.choose(asked) if merge or asked is None else asked
-        if len(rows) == len(sample) or count == asked or count <= found or answers >= MOST_ANSWERS:
-            search.chosen = search.fit(count)
-            return search
-        answers, found = 4 * answers, count
+        if len(rows) == len(sample):
+            return Found(*search.resample(search.fit(count)), search.held_out())
+        if count == asked or count <= before or answers >= MOST_ANSWERS:
+            # So many documents leave nothing to average over, and a rougher check will do.
+            stability = search.resample(search.fit(count).at(COARSE))[1]
+            return Found(climb(sample, search.fit(count)), stability, search.held_out())
+        answers, before = 4 * answers, count
 
 
 class Search:
     """The fits and held-out scores of one sample, each made when it is first needed."""
-
-    chosen: Mixture
 
     def __init__(self, sample: Sample, restarts: int, seed: int) -> None:
         self.sample, self.restarts, self.seed = sample, restarts, seed
@@ -52,56 +61,70 @@ class Search:
     def fit(self, count: int) -> Mixture:
         """The best of the restarts, each of which runs to the end only if it begins well."""
         if count not in self._fits:
-            rng = self._rng(0, count)
-            starts = [random_start(self.sample, count, rng) for _ in range(self.restarts)]
+            rng, restarts = self._rng(0, count), self.restarts if count > 1 else 1
+            starts = [random_start(self.sample, count, rng) for _ in range(restarts)]
             rough = self._map(lambda start: climb(self.sample, start, ROUGH), starts)
             rough.sort(key=lambda fit: -fit.objective)
-            ends = self._map(lambda fit: climb(self.sample, fit), rough[: 1 + self.restarts // 4])
+            ends = self._map(lambda fit: climb(self.sample, fit), rough[: 1 + restarts // 6])
             self._fits[count] = climb(self.sample, _best(ends).at(FINE))
         return self._fits[count]
 
     def choose(self, asked: int | None) -> int:
-        """The count asked for unless the answers speak against it, and else the one they support."""
-        if asked == 1 or len(self.sample) < FOLDS:
+        """The count asked for, unless the answers speak against it; else the one they support."""
+        if len(self.sample) < FOLDS:
             return 1
-        if asked and self._gain(asked) > DECISIVE_GAIN * self.sample.free_parameters:
-            return asked
-        supported = self._supported(asked - 1 if asked else MAX_AUTO)
-        if not asked or self._gain(asked) <= 0:
+        supported = self._supported(asked or MAX_AUTO)
+        if asked is None or asked == supported:
             return supported
-        if asked > supported + LOOK_AHEAD:
-            return asked if self._predicts_better(asked, supported) else supported
-        return supported if self._predicts_better(supported, asked) else asked
+        if asked <= supported + LOOK_AHEAD:
+            stands = self._gain(asked) > 0 and not self._predicts_better(supported, asked)
+        else:
+            # The counts in between added nothing, so the burden of proof turns.
+            stands = self._predicts_better(asked, supported) and self._gain(asked) > 0
+        return asked if stands else supported
 
     def held_out(self) -> dict[int, float]:
         """The held-out log-likelihood per document, for each count that was tried."""
         return {k: float(self._scores[k].sum() / self.sample.size) for k in sorted(self._scores)}
 
-    def stability(self) -> np.ndarray:
-        """Each narrative's mean correlation, in documents' shares, with its match in a resample."""
-        sample, count = self.sample, len(self.chosen)
+    def resample(self, fit: Mixture) -> tuple[Mixture, np.ndarray]:
+        """The mean of refits under random weights, and each narrative's stability across them.
+
+        Where two solutions fit almost equally well the best one flips with a few documents, while
+        their mean moves smoothly. Stability is the mean correlation of documents' shares.
+        """
+        sample, count = self.sample, len(fit)
         if count == 1 or not len(sample):
-            return np.full(count, float(count == 1))
-        known = climb(sample, self.chosen.at(COARSE), QUICK)
+            return fit, np.full(count, float(count == 1))
+        known = climb(sample, fit, QUICK)
         shares = _standardised(known.posterior(sample.tokens)[0])
 
-        def agreement(rng: np.random.Generator) -> np.ndarray:
-            resample = sample.take(rng.integers(len(sample), size=len(sample)))
-            # Fresh starts let a rival solution win; without them every narrative would look firm.
-            refit = _quick_fit(resample, [known, random_start(resample, count, rng)], COARSE)
-            correlation = np.einsum(
-                "ik,il->kl", shares, _standardised(refit.posterior(sample.tokens)[0])
-            )
-            return correlation[linear_sum_assignment(correlation, maximize=True)]
+        def refit(task: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            # The Bayesian bootstrap, in mirrored pairs so that their mean is close to the sample.
+            uniform = self._rng(1, task // 2).uniform(1e-9, 1 - 1e-9, len(sample))
+            weights = sample.weights * -np.log(uniform if task % 2 else 1 - uniform)
+            weighted = replace(sample, weights=weights)
+            # A fresh start lets a rival solution win; without one, every narrative would look firm.
+            fresh = _quick_fit(weighted, count, self._rng(4, task), 1, fit.resolution)
+            best = _best([climb(weighted, known, QUICK), fresh])
+            found = _standardised(best.posterior(sample.tokens)[0])
+            correlation = np.einsum("ik,il->kl", shares, found)
+            rows, order = linear_sum_assignment(correlation, maximize=True)
+            return best.profiles.take(order, 1), best.concentration[order], correlation[rows, order]
 
-        return np.mean(self._map(agreement, self._rng(1).spawn(RESAMPLES)), axis=0).clip(0, 1)
+        resamples = RESAMPLES if sample.n_tokens < MANY_ANSWERS else FEW_RESAMPLES
+        refits = zip(*self._map(refit, range(resamples)), strict=True)
+        profiles, concentration, stability = (np.mean(each, axis=0) for each in refits)
+        return replace(fit, profiles=profiles, concentration=concentration), stability.clip(0, 1)
 
     def _supported(self, most: int) -> int:
         """Add narratives until LOOK_AHEAD more in a row fail to predict held-out documents better."""
         supported = count = 1
         while count < min(supported + LOOK_AHEAD, most):
             count += 1
-            if self._gain(count) > 0 and self._predicts_better(count, supported):
+            gain = self._gain(count)
+            decisive = gain > DECISIVE_GAIN * self.sample.free_parameters
+            if decisive or (gain > 0 and self._predicts_better(count, supported)):
                 supported = count
         return supported
 
@@ -124,8 +147,7 @@ class Search:
 
             def score(task: int) -> np.ndarray:
                 held, scores = masks[task], np.zeros(len(sample))
-                rest, rng = sample.take(~held), self._rng(3, count, task)
-                fit = _quick_fit(rest, [random_start(rest, count, rng) for _ in range(3)], FINE)
+                fit = _quick_fit(sample.take(~held), count, self._rng(3, count, task), 3, FINE)
                 scores[held] = fit.posterior(sample.tokens[held])[1]
                 return scores
 
@@ -138,7 +160,7 @@ class Search:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
 
     def _map(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        if self.sample.n_tokens < THREADED_ANSWERS:
+        if self.sample.n_tokens < MANY_ANSWERS:
             return [work(task) for task in tasks]
         return in_threads(work, tasks)
 
@@ -147,8 +169,10 @@ def _best(fits: Sequence[Mixture]) -> Mixture:
     return max(fits, key=lambda fit: fit.objective)
 
 
-def _quick_fit(sample: Sample, starts: Sequence[Mixture], resolution: int) -> Mixture:
-    best = _best([climb(sample, start, ROUGH) for start in starts])
+def _quick_fit(
+    sample: Sample, count: int, rng: np.random.Generator, starts: int, resolution: int
+) -> Mixture:
+    best = _best([climb(sample, random_start(sample, count, rng), ROUGH) for _ in range(starts)])
     return climb(sample, best.at(resolution), QUICK)
 
 

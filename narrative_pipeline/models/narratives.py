@@ -8,7 +8,7 @@ import numpy as np
 
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.models.answer_tokens import NO_TOKEN, AnswerTokens, Silence
-from narrative_pipeline.models.mixture import Mixture, Sample, climb
+from narrative_pipeline.models.mixture import Mixture, Sample
 from narrative_pipeline.models.mixture_kernels import normalise_blocks
 from narrative_pipeline.models.narrative_matching import same_stories
 from narrative_pipeline.models.narrative_search import find_narratives
@@ -66,9 +66,8 @@ class NarrativeModel(Saveable):
         rows = np.flatnonzero((tokens.max(axis=1) >= 0) & (weights > 0))
         sample = Sample(tokens[rows], _effective(weights[rows], len(rows)), self.tokens_.blocks)
         asked = None if self.n_narratives == "auto" else int(self.n_narratives)
-        search = find_narratives(sample, asked, self.merge, self.restarts, self.seed)
-        fit = climb(sample, search.chosen)
-        self.stability_, self.held_out_ = search.stability(), search.held_out()
+        found = find_narratives(sample, asked, self.merge, self.restarts, self.seed)
+        fit, self.stability_, self.held_out_ = found.mixture, found.stability, found.held_out
         self.profiles_, self.concentration_ = fit.profiles, fit.concentration
         self.n_narratives_, self.converged_ = len(fit), fit.converged
         self._describe(np.asarray(codes), fit.posterior(tokens)[0], weights)
