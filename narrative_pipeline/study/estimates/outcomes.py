@@ -1,14 +1,19 @@
 """What is estimated: each question's answers, the narratives, and whether a document speaks."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from narrative_pipeline.models.narratives import NarrativeModel
 from narrative_pipeline.models.scoring import one_hot
 from narrative_pipeline.models.survey import Outcome, correct, observe
 from narrative_pipeline.study.answers import MISSING
+
+if TYPE_CHECKING:
+    from narrative_pipeline.models.narratives import NarrativeModel
 
 
 @dataclass(frozen=True)

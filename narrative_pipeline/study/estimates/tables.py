@@ -1,11 +1,13 @@
 """Every table of estimates, from one study's sample and predictions."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from narrative_pipeline.models.narratives import NarrativeModel
 from narrative_pipeline.store.frames import schema_of
 from narrative_pipeline.store.tables import Table
 from narrative_pipeline.store.tables import estimates as declared
@@ -19,8 +21,11 @@ from narrative_pipeline.study.estimates.outcomes import (
     speaking_outcome,
 )
 from narrative_pipeline.study.estimates.shares import answer_shares, prevalence, selection_recall
-from narrative_pipeline.study.extrapolation import Prediction
 from narrative_pipeline.study.questions import Question, answer_counts
+
+if TYPE_CHECKING:
+    from narrative_pipeline.models.narratives import NarrativeModel
+    from narrative_pipeline.study.extrapolation import Prediction
 
 SPEAKER_NAMES = ("speaker", "author", "country", "outlet", "publisher", "user", "username")
 

@@ -1,6 +1,5 @@
 """Writing a blind coding sheet: texts and empty answers, with nothing of the reader's."""
 
-import csv
 import io
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from narrative_pipeline.corpus.settings import column_name
+from narrative_pipeline.corpus.spreadsheets import defused, write_text
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 
@@ -60,28 +60,25 @@ def _csv(documents: pl.DataFrame, questions: Sequence[Question]) -> bytes:
     most = max(map(len, parts), default=1)
     headers = _headers(questions)
     more = [f"{headers[-1]}_continued_{number}" for number in range(2, most + 1)]
-    rows = [[*headers, *more, *(question.id for question in questions), DRAW_PROBABILITY]]
+    rows: list[list[Any]] = [
+        [*headers, *more, *(question.id for question in questions), DRAW_PROBABILITY]
+    ]
     for id_, chance, pieces in zip(
         documents["document_id"], documents[DRAW_PROBABILITY], parts, strict=True
     ):
-        blanks = [""] * (most - len(pieces) + len(questions))
-        rows.append([id_, "", *pieces, *blanks, f"{chance:.6e}"])
-    file = io.StringIO(newline="")
-    csv.writer(file).writerows([_inert(cell) for cell in row] for row in rows)
-    return file.getvalue().encode("utf-8-sig")
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        blanks = [None] * (most - len(pieces) + len(questions))
+        rows.append([id_, None, *pieces, *blanks, f"{chance:.6e}"])
+    # The header is data too, so that a question's id is defused like any other text.
+    table = pl.DataFrame(rows, orient="row")
+    content = table.select(map(defused, table.columns)).write_csv(include_header=False)
+    return content.encode("utf-8-sig")
 
 
 def _workbook(documents: pl.DataFrame, questions: Sequence[Question]) -> bytes:
     from xlsxwriter import Workbook
 
     file = io.BytesIO()
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with Workbook(file, options) as book:
+    with Workbook(file, {"in_memory": True}) as book:
         plain = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
         # Formatted as text, a long cell is shown as ####.
         prose = book.add_format({"text_wrap": True, "valign": "top"})
@@ -99,10 +96,10 @@ def _workbook(documents: pl.DataFrame, questions: Sequence[Question]) -> bytes:
         long_texts, line = None, 0
         for row, document in enumerate(documents.iter_rows(named=True), 1):
             id_, pieces = document["document_id"], _pieces(document["text"], SHOWN_CHARACTERS)
-            coding.write_string(row, 0, id_)
+            write_text(coding, row, 0, id_)
             coding.write_number(row, last + 1, document[DRAW_PROBABILITY])
             if len(pieces) == 1:
-                coding.write_string(row, 2, pieces[0])
+                write_text(coding, row, 2, pieces[0])
                 continue
             if long_texts is None:
                 long_texts = book.add_worksheet("texts")
@@ -110,9 +107,9 @@ def _workbook(documents: pl.DataFrame, questions: Sequence[Question]) -> bytes:
                 long_texts.set_column(1, 1, 120, prose)
             label = f"Read it on the sheet 'texts', from row {line + 1}"
             coding.write_url(row, 2, f"internal:texts!A{line + 1}", string=label)
-            long_texts.write_url(line, 0, f"internal:coding!A{row + 1}", string=id_)
+            long_texts.write_url(line, 0, f"internal:coding!A{row + 1}", string=f"Back to {id_}")
             for piece in pieces:
-                long_texts.write_string(line, 1, piece)
+                write_text(long_texts, line, 1, piece)
                 line += 1
             line += 1
     return file.getvalue()
@@ -135,10 +132,10 @@ def _write_questions(
     line = 2
     for column, question in enumerate(questions, first):
         meanings = {NOT_ADDRESSED: "The document does not say.", **question.options}
-        guide.write_string(line, 0, f"{question.id}: {question.text}")
+        write_text(guide, line, 0, f"{question.id}: {question.text}")
         for offset, (answer, meaning) in enumerate(meanings.items()):
-            guide.write_string(line + offset, 1, answer)
-            guide.write_string(line + offset, 2, meaning)
+            write_text(guide, line + offset, 1, answer)
+            write_text(guide, line + offset, 2, meaning)
         choices = f"=questions!$B${line + 1}:$B${line + len(meanings)}"
         menu = {"validate": "list", "source": choices, "input_message": question.text[:255]}
         coding.data_validation(1, column, rows, column, menu)
@@ -147,7 +144,7 @@ def _write_questions(
 
 def _write(sheet: Any, row: int, cells: Sequence[str], style: Any) -> None:
     for column, cell in enumerate(cells):
-        sheet.write_string(row, column, cell, style)
+        write_text(sheet, row, column, cell, style)
 
 
 def _pieces(text: str, most: int) -> list[str]:
