@@ -21,12 +21,10 @@ def precision(
 ) -> float:
     """The widest half-width over the whole corpus's answer shares; infinite without intervals.
 
-    `sources` is the row that each document takes its answers from. Without it, the figure is for
-    the documents that had a chance of being read.
+    `sources` is the row that each document takes its answers from. It is needed where there
+    are copies.
     """
     read = Sample(read_rows, codes, design.inclusion_probabilities(read_rows))
-    if sources is None:
-        sources = np.flatnonzero(design.inclusion_probabilities())
     widest = 0.0
     for outcome in answer_outcomes(predicted, n_answers, read):
         totals = whole_corpus(outcome, sources)

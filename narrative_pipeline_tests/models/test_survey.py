@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from narrative_pipeline.models import survey
+from narrative_pipeline.models.intervals import shares
+from narrative_pipeline.models.survey import correct, observe
+from narrative_pipeline_tests.surveys import N_ANSWERS, world
+
+WORLD = world()
+TRUTH = WORLD.answers
+# The whole corpus, a third of it, and a twelfth.
+CELLS = sparse.csr_array(np.arange(600)[:, None] % 60 < [60, 20, 5], dtype=float)
+PREDICTORS = {
+    "fair": WORLD.prediction.answers,
+    "constant": np.tile([0.98, 0.01, 0.01] * 4, (600, 1)),
+    "backwards": WORLD.prediction.answers[:, np.arange(12).reshape(4, 3)[:, ::-1].ravel()],
+}
+
+
+def intervals(outcomes, of_speaking=False):
+    return np.concatenate([shares(o.totals(CELLS))[of_speaking] for o in outcomes], axis=2)
+
+
+def true_shares(of_speaking=False):
+    totals = (CELLS.T @ TRUTH).reshape(3, 4, 3)[..., int(of_speaking) :]
+    return (totals / totals.sum(axis=2, keepdims=True)).reshape(3, -1)
+
+
+def coverage(runs, truth):
+    return ((runs[:, 1] - 1e-9 <= truth) & (truth <= runs[:, 2] + 1e-9)).mean(axis=0)
+
+
+def surveyed(predicted, read, observed=TRUTH):
+    return observe(predicted, N_ANSWERS, read.rows, observed[read.rows], read.inclusion)
+
+
+@pytest.mark.parametrize("sampling", ["active", "random"])
+def test_a_poor_predictor_widens_intervals_and_does_not_bias_them(sampling):
+    reads = [WORLD.read(120, sampling, seed) for seed in range(60)]
+    widths = {}
+    for name, predicted in PREDICTORS.items():
+        outcomes = [surveyed(predicted, read) for read in reads]
+        runs = np.array([intervals(one) for one in outcomes])
+        assert np.abs(runs[:, 0, 0].mean(axis=0) - true_shares()[0]).mean() < 0.015
+        assert coverage(runs, true_shares()).mean(axis=1).min() >= 0.93
+        ratios = np.array([intervals(one, of_speaking=True) for one in outcomes])
+        defined = ~np.isnan(ratios[:, 0])
+        inside = (ratios[:, 1] - 1e-9 <= true_shares(True)) & (true_shares(True) <= ratios[:, 2])
+        assert inside[defined].mean() >= 0.93
+        widths[name] = (runs[:, 2, 0] - runs[:, 1, 0]).mean()
+    assert widths["fair"] < widths["backwards"]
+
+
+def test_trusted_answers_remove_a_biased_readers_bias():
+    rng = np.random.default_rng(1)
+    misread = np.where(rng.random((600, 4, 1)) < 0.3, [0, 1, 0], TRUTH.reshape(600, 4, 3))
+    before, after = [], []
+    for seed in range(60):
+        read = WORLD.read(240, seed=seed)
+        outcomes = surveyed(PREDICTORS["fair"], read, misread.reshape(600, 12))
+        rows = rng.choice(read.rows, 80, replace=False)
+        before.append(intervals(outcomes))
+        after.append(intervals(correct(outcomes, rows, TRUTH[rows], read.inclusion / 3)))
+    assert coverage(np.array(before), true_shares())[0].mean() < 0.5
+    assert coverage(np.array(after), true_shares()).mean(axis=1).min() >= 0.93
+    assert np.abs(np.mean(after, axis=0)[0, 0] - true_shares()[0]).mean() < 0.015
+
+
+def test_a_census_is_exact():
+    outcomes = surveyed(PREDICTORS["backwards"], WORLD.read(600))
+    for of_speaking in (False, True):
+        for part in intervals(outcomes, of_speaking):
+            assert part == pytest.approx(true_shares(of_speaking))
+
+
+def test_a_question_left_unanswered_at_random_is_still_estimated_fairly():
+    observed = TRUTH.copy()
+    observed[np.random.default_rng(0).random(600) < 0.5, :3] = np.nan
+    runs = np.array(
+        [
+            intervals(surveyed(PREDICTORS["constant"], WORLD.read(300, "random", seed), observed))
+            for seed in range(20)
+        ]
+    )
+    assert runs[:, 0, 0, :3].mean(axis=0) == pytest.approx(true_shares()[0, :3], abs=0.05)
+
+
+def test_values_add_up_to_the_totals_whatever_the_chunks(monkeypatch):
+    read = WORLD.read(100)
+    rows = read.rows[:30]
+    outcome = correct(
+        surveyed(PREDICTORS["fair"], read), rows, TRUTH[rows][::-1], read.inclusion * 0.3
+    )[0]
+    whole = outcome.totals(CELLS)
+    assert CELLS.T @ outcome.values() == pytest.approx(whole.estimate[:, :3])
+    monkeypatch.setattr(survey, "CHUNK", 70)
+    for part, expected in zip(outcome.totals(CELLS), whole, strict=True):
+        assert part == pytest.approx(expected)
