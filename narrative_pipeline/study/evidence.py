@@ -29,7 +29,7 @@ from narrative_pipeline.study.relevance import EMBEDDED_BYTES, Relevance
 LEVELS = 127  # cosines are kept as int8
 _PASSAGES_PER_DOCUMENT = 16
 _FITTED_BYTES = 20_000_000
-_DIMENSIONS = 64
+_DIMENSIONS = 80
 _IS_SHORT = pl.col("text").str.len_bytes() <= PASSAGE_BYTES
 
 
@@ -43,7 +43,6 @@ class Evidence(Saveable):
     words: sparse.csr_array  # uint8: in how many of the passages each word is
     labels: np.ndarray  # uint32: a hash of each categorical metadata value, 0 where missing
     numbers: np.ndarray  # float16: time and numeric metadata, standardised, NaN where missing
-    embedded: bool
 
     def __len__(self) -> int:
         return len(self.amount)
@@ -53,7 +52,7 @@ class Evidence(Saveable):
 
     def take(self, rows: ArrayLike | slice) -> "Evidence":
         rows = row_index(rows)
-        return Evidence(*(getattr(self, name)[rows] for name in _ARRAYS), self.embedded)
+        return Evidence(*(getattr(self, name)[rows] for name in _ARRAYS))
 
     @staticmethod
     def stack(parts: Sequence["Evidence"]) -> "Evidence":
@@ -61,10 +60,10 @@ class Evidence(Saveable):
             arrays = [getattr(part, name) for part in parts]
             return sparse.vstack(arrays, "csr") if name == "words" else np.concatenate(arrays)
 
-        return Evidence(*map(join, _ARRAYS), parts[0].embedded)
+        return Evidence(*map(join, _ARRAYS))
 
 
-_ARRAYS = [field.name for field in fields(Evidence)][:-1]
+_ARRAYS = [field.name for field in fields(Evidence)]
 
 
 class EvidenceModel(Saveable):
@@ -98,10 +97,10 @@ class EvidenceModel(Saveable):
                 priority > min(self.threshold, affordable(priority, passages.sizes, EMBEDDED_BYTES))
             )
             self.space.imitate(weighed[taught], embedder.embed(passages.texts(taught)))
-            self.statements = embedder.embed(statements)
-        else:
-            self.space.factorise(weighed)
-            self.statements = unit_rows(self.space.sketch(self.statement_words))
+        self.space.factorise(weighed)
+        self.statements = self.space.vectors(
+            self.statement_words, embedder.embed(statements) if embedder else None
+        )
         means = self._means(
             passages, self._vectors(passages, weighed, priority, embedder), len(drawn)
         )
@@ -148,7 +147,6 @@ class EvidenceModel(Saveable):
             options,
             words.astype(np.uint8),
             *self._metadata(documents),
-            self.embedded,
         )
 
     def _choose(self, passages: PassageSet) -> tuple[PassageSet, sparse.csr_array, np.ndarray]:
@@ -167,12 +165,13 @@ class EvidenceModel(Saveable):
         priority: np.ndarray,
         embedder: Embedder | None,
     ) -> np.ndarray:
-        vectors = self.space.sketch(weighed)
-        if embedder and self.embedded:
+        if not self.embedded:
+            return self.space.vectors(weighed, None)
+        embeddings = self.space.sketch(weighed)
+        if embedder:
             worth = np.flatnonzero(priority > self.threshold)
-            vectors[worth] = embedder.embed(passages.texts(worth))
-            return vectors
-        return vectors if self.embedded else unit_rows(vectors)
+            embeddings[worth] = embedder.embed(passages.texts(worth))
+        return self.space.vectors(weighed, embeddings)
 
     def _means(self, passages: PassageSet, vectors: np.ndarray, count: int) -> np.ndarray:
         weights = passages.frame["score"].to_numpy() + 0.01

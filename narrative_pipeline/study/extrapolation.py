@@ -17,7 +17,7 @@ _CELLS_PER_CHUNK = 1_000_000
 _DRIVERS = 5
 # What is believed before any document is read. The first entry of _AMOUNT keeps an irrelevant
 # document silent even if none was read, and gives way if those that were read do speak.
-_AMOUNT = np.array([-3.0, 0.5, 0.3, 0.0])
+_AMOUNT = np.array([-4.0, 0.5, 0.3, 0.0])
 _MATCH = np.array([1.0, 0.3, 0.4, 0.15, -0.5, -0.1])
 
 
@@ -60,7 +60,7 @@ class Extrapolation(Saveable):
             log_odds[~rest] = model.parts(_rows(features, ~rest)).sum(axis=0)
         self.model = _fit(n_answers, features, given, weights)
 
-        answers = self.model.probabilities(log_odds)
+        answers = self._answers(log_odds, read)
         self._fit_narratives(answers, codes, narratives, weights)
         self.held_out = self._with_narratives(answers)
 
@@ -75,7 +75,7 @@ class Extrapolation(Saveable):
                 part = evidence.take(rows)
                 log_odds = self.model.parts(self._features(part)).sum(axis=0)
                 log_odds += self.likeness.coordinates(part, onto=self.model.weights_[-1])
-                found = self._with_narratives(self.model.probabilities(log_odds))
+                found = self._with_narratives(self._answers(log_odds, part))
                 answers[rows], shares[rows], salience[rows] = vars(found).values()
         return Prediction(answers, shares, salience)
 
@@ -89,6 +89,12 @@ class Extrapolation(Saveable):
         attention = read @ np.linalg.solve(ridge, self.likeness.coordinates(evidence_row)[0])
         rows = np.argsort(-attention, kind="stable")[: min(_DRIVERS, (attention > 0).sum())]
         return rows, attention[rows] / attention[attention > 0].sum()
+
+    def _answers(self, log_odds: np.ndarray, evidence: Evidence) -> np.ndarray:
+        """The best weights are surer than an average over likely ones, the more so the fewer read."""
+        doubt = 0.16 / (1 + len(self.read_coordinates) / 100)
+        relevant = np.minimum(2 * evidence.amount[:, :1].astype(np.float32), 1)
+        return self.model.probabilities(log_odds * (1 - doubt * relevant))
 
     def _features(self, evidence: Evidence) -> list[np.ndarray]:
         """The intercept, how much of the document is on the subject, and how it matches options."""
@@ -173,7 +179,7 @@ def _fit(
     spread = np.sqrt(np.diag(together) + 3)
     priors = [
         Block(model.shared(3, 1, 1), -2),
-        Block(model.shared(1, 0.25, 0.15), _AMOUNT),
+        Block(model.shared(1.3, 0.25, 0.15), _AMOUNT),
         Block(model.shared(0.4, 0.12, 0.08), _MATCH),
         Block(model.shared(0.2, 0.6, 0.65) + 0.25 * together / np.outer(spread, spread)),
     ]

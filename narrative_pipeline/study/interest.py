@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 import polars as pl
 import Stemmer
 from scipy import sparse
 
+from narrative_pipeline.corpus.counts import Counts
 from narrative_pipeline.corpus.indexed import IndexedCorpus
 from narrative_pipeline.corpus.stop_words import stop_words
 from narrative_pipeline.corpus.words import words
@@ -18,7 +19,7 @@ from narrative_pipeline.models.saving import Saveable
 
 # "Tariffs and foreign trade" names two things, and a passage needs only one of them.
 _ALTERNATIVES = re.compile(
-    r"[,;/&，、；\n]|\s(?:and|or|versus|vs|et|ou|y|und|oder|и|или)\s|以及|和(?![平谐解])|与", re.I
+    r"[,;&，、；\n]|\s(?:and|or|versus|vs|et|ou|y|und|oder|и|или)\s|以及|和(?![平谐解])|与", re.I
 )
 # Words for the study of a subject, which the documents themselves need not use.
 _FRAMING = frozenset(
@@ -55,6 +56,7 @@ _FRAMING = frozenset(
     ]
 )
 _WORDS_PER_PHRASE = 3
+_LONGEST_ALTERNATIVE = 5
 _WORDS_PER_PASSAGE = 80
 _SEARCHED_VOCABULARY = 40_000
 _SHORTLIST = 30
@@ -100,7 +102,9 @@ def find_interest(
 
     vocabulary = pl.Series(corpus.counts.vocabulary, dtype=pl.String)
     names = {word for word in listed if _is_name(word, interest, vocabulary, corpus)}
-    forms = {word: _inflections(word, word in names, vocabulary, languages) for word in listed}
+    forms = {
+        word: _forms(word, word in names, vocabulary, languages, corpus.counts) for word in listed
+    }
     nearness: dict[str, float] = {}
     meaning = dict.fromkeys(listed, 1.0)
     if embedder and own_words:
@@ -119,9 +123,14 @@ def find_interest(
     for column, word in enumerate(listed):
         membership[[places[form] for form in forms[word]], column] = 1
     usage = corpus.counts.over(cues) @ membership.tocsr()
-    weights = _specificity(usage, corpus.counts.matrix.sum())
-    weights *= [meaning[word] * (2 if word in names else 1) for word in listed]
-    weight_of = dict(zip(listed, weights.tolist(), strict=True))
+    rarity, burstiness = _specificity(usage, corpus.counts.matrix.sum())
+    emphasis = np.array([meaning[word] * (2 if word in names else 1) for word in listed])
+    weight_of = dict(zip(listed, rarity * (0.7 + burstiness) * emphasis, strict=True))
+    # Of a sentence, only the two words most like a subject's are asked for. A word that the
+    # corpus lacks is one of them only if it is a name.
+    known = [bool(forms[word]) or word in names for word in listed]
+    topical = dict(zip(listed, known * rarity * (0.1 + burstiness) * emphasis, strict=True))
+    own, suggested = ([_core(phrase, topical) for phrase in kind] for kind in (own, suggested))
     stopped = frozenset.intersection(*map(stop_words, languages or ["en"]))
     return InterestWords(
         cues,
@@ -141,8 +150,10 @@ def find_interest(
 def _phrases(interest: str, languages: list[str]) -> list[list[str]]:
     language = "zh" if "zh" in languages else next(iter(languages), "en")
     parts = [words(part, language) for part in _ALTERNATIVES.split(interest)]
-    # "War" is a stop word in German, so another language's list has to beat English clearly.
     found = [word for part in parts for word in part]
+    if any(len(part) > _LONGEST_ALTERNATIVE for part in parts):
+        parts = [found]
+    # "War" is a stop word in German, so another language's list has to beat English clearly.
     stopped = max(
         ["en", *languages],
         key=lambda code: (
@@ -170,29 +181,40 @@ def _is_name(word: str, interest: str, vocabulary: pl.Series, corpus: IndexedCor
     return capitals > 0.8 * len(uses)
 
 
-def _inflections(word: str, is_name: bool, vocabulary: pl.Series, languages: list[str]) -> set[str]:
+def _forms(
+    word: str, is_name: bool, vocabulary: pl.Series, languages: list[str], counts: Counts
+) -> set[str]:
+    """The word's inflections, and words spelled like it that keep to the same documents."""
     if re.search(r"[\u3400-\u9fff]", word):
         return set(vocabulary.filter(vocabulary.str.contains(word, literal=True)))
     alike = vocabulary.filter(vocabulary.str.starts_with(word[:3])).to_list()
-    found = {word} & set(alike)
-    for language in languages:
-        try:
-            stem = Stemmer.Stemmer(language).stemWord
-        except KeyError:
-            continue
-        # Stemmers also join "university" with "universal", which differ by more than an ending.
-        found |= {form for form in alike if stem(form) == stem(word) and _differ(form, word) <= 4}
+    certain = {word, f"{word}s"} & set(alike)
     if is_name and len(word) >= 4:
         # No stemmer joins a name with its adjective: Iraq and Iraqi, China and Chinese.
         root = word.rstrip("aeiy") if len(word.rstrip("aeiy")) >= 4 else word
-        ending = re.compile(rf"{root}(?:[aeiy]{{0,2}}|i?an|ese|ish|ic)s?")
-        found |= set(filter(ending.fullmatch, alike))
-    return found
+        certain |= set(
+            filter(re.compile(rf"{root}([aeiy]{{0,2}}|i?an|ese|ish)s?").fullmatch, alike)
+        )
+    stemmed: set[str] = set()
+    for language in languages:
+        with suppress(KeyError):
+            stem = Stemmer.Stemmer(language).stemWord
+            stemmed |= {form for form in alike if stem(form) == stem(word)}
+    users = counts.over(sorted(certain)).sum(axis=1) > 0
+    if users.sum() < 10:
+        return certain | stemmed
 
-
-def _differ(first: str, second: str) -> int:
-    """How many letters follow the start that two words share."""
-    return len(first) + len(second) - 2 * len(commonprefix([first, second]))
+    # Spelling alone would join "warming" with "warm", and "AIDS" with "aid".
+    start = word[: max(5, len(word) - 3)]
+    doubtful = sorted(stemmed | {form for form in alike if form.startswith(start)})
+    used = counts.over(doubtful).sign()
+    together = (users @ used + users.mean()) / (used.sum(axis=0) + 1)
+    lift = (together - users.mean()) / (1 - users.mean() + 1e-9)
+    return certain | {
+        form
+        for form, gain in zip(doubtful, lift, strict=True)
+        if gain > (0.05 if form in stemmed else 0.4) or (form in stemmed and users.mean() > 0.8)
+    }
 
 
 def _shortlist(
@@ -209,14 +231,19 @@ def _shortlist(
     return [known[row] for row in np.unique(best)]
 
 
-def _specificity(usage: sparse.csr_array, tokens: float) -> np.ndarray:
-    """High for a term that is rare and, once a document uses it, is used again."""
+def _specificity(usage: sparse.csr_array, tokens: float) -> tuple[np.ndarray, np.ndarray]:
+    """How rare each term is, and how apt a document that uses it is to use it again."""
     n_documents = usage.shape[0]
     uses, users = usage.sum(axis=0), (usage > 0).sum(axis=0)
     rarity = np.log1p((1 + tokens / _WORDS_PER_PASSAGE) / (uses + 1))
     users_by_chance = n_documents * -np.expm1(-uses / max(n_documents, 1))
     burstiness = np.log((users_by_chance + 2) / (users + 2))
-    return np.minimum(rarity, 7) * (0.7 + np.clip(np.where(uses, burstiness, 0.5), 0, 1))
+    return np.minimum(rarity, 7), np.clip(np.where(uses, burstiness, 0.5), 0, 1)
+
+
+def _core(phrase: list[str], topical: dict[str, float]) -> list[str]:
+    ranked = sorted(dict.fromkeys(phrase), key=lambda word: -topical[word])
+    return ranked if len(ranked) <= _WORDS_PER_PHRASE else ranked[:2]
 
 
 def _phrase_table(
@@ -225,8 +252,10 @@ def _phrase_table(
     listed = list(weight_of)
     table = np.zeros((len(listed), max(1, len(own) + len(suggested))), np.float32)
     for column, phrase in enumerate(own + suggested):
-        for word in sorted(dict.fromkeys(phrase), key=lambda w: -weight_of[w])[:_WORDS_PER_PHRASE]:
-            table[listed.index(word), column] = weight_of[word]
+        weights = np.array([weight_of[word] for word in phrase])
+        # However telling one word is, the others still count: by most, where there are several.
+        most = (weights.sum() - weights.max()) * {1: np.nan, 2: 2.5, 3: 1}[len(phrase)]
+        table[[listed.index(word) for word in phrase], column] = np.fmin(weights, most)
     # A phrase of everyday words cannot make a passage relevant by itself.
     totals = np.maximum(table.sum(axis=0), 1e-9)
     needed = np.full(len(totals), _TELLING_WEIGHT)

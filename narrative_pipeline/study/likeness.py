@@ -1,4 +1,4 @@
-"""How alike two documents' evidence is: the kernel through which one's answers bear on another's."""
+"""How alike two documents are: the kernel through which one's answers bear on the other's."""
 
 import numpy as np
 from scipy import linalg, sparse

@@ -10,13 +10,14 @@ from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.study.passage_set import PassageSet
 
 _VOCABULARY = 10_000
-_FACTORS = 64
+_FACTORS = 48
 _MOST_TAUGHT = 2500
 _RIDGE = 0.3
+_FACTORS_PART = 0.25
 
 
 class PassageVectors(Saveable):
-    """A linear map from TF-IDF weights, learned by `imitate` or by `factorise`."""
+    """Linear maps from TF-IDF weights: to latent factors, and to an imitation of the embedder."""
 
     def __init__(self, passages: PassageSet) -> None:
         vocabulary = passages.counts.vocabulary
@@ -51,11 +52,18 @@ class PassageVectors(Saveable):
         basis = np.random.default_rng(0).standard_normal((weighed.shape[1], _FACTORS))
         for _ in range(6):
             basis = linalg.qr(weighed.T @ (weighed @ basis), mode="economic")[0]
-        self.loadings = basis.astype(np.float16)
-        self.offset = np.zeros(basis.shape[1], np.float32)
+        self.factors = basis.astype(np.float16)
 
     def sketch(self, weighed: sparse.csr_array) -> np.ndarray:
+        """The embeddings that `imitate` expects for these words."""
         return weighed @ self.loadings.astype(np.float32) + self.offset
+
+    def vectors(self, weighed: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
+        """An embedding knows the language, and the factors know this subject's own words."""
+        factors = unit_rows(weighed @ self.factors.astype(np.float32))
+        if embeddings is None:
+            return factors
+        return np.hstack([(1 - _FACTORS_PART) ** 0.5 * embeddings, _FACTORS_PART**0.5 * factors])
 
 
 def unit_rows(matrix: np.ndarray | sparse.csr_array) -> np.ndarray | sparse.csr_array:

@@ -134,7 +134,9 @@ class RelevanceModel(Saveable):
         vocabulary = passages.counts.vocabulary
         present = passages.content(vocabulary).T
         hits = present @ on
-        precision = (present @ (on * weights)) / (present @ weights + 1e-9) * hits / (hits + 3)
+        precision = (present @ (on * weights)) / (present @ weights + 1e-9)
+        # One hit shows nothing, as the passage would only vouch for itself.
+        precision *= np.maximum(hits - 1, 0) / (hits + 2)
         lift = np.maximum(precision - base, 0) / (1 - base)
         forms = np.array(self.words.vocabulary)[self.words.forms.nonzero()[0]]
         lift[pl.Series(vocabulary, dtype=pl.String).is_in(forms.tolist()).to_numpy()] = 0
