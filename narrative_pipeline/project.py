@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+    from narrative_pipeline.steps.costs import Plan
     from narrative_pipeline.steps.graph import Graph
     from narrative_pipeline.steps.status import RunResult, Status
     from narrative_pipeline.store.store import Store
+    from narrative_pipeline.study.analyst.refinement import Refinement
 
 
 class Project:
@@ -58,6 +60,21 @@ class Project:
 
         with storage_faults():
             return bring_up_to_date(self.graph(), study, until, refit)
+
+    def plan(self, study: str | None = None) -> Plan:
+        """What a run would read and cost. No model is called."""
+        from narrative_pipeline.steps.costs import plan
+
+        with storage_faults():
+            return plan(self.graph(), study)
+
+    def refine(self, study: str | None = None) -> dict[str, Refinement]:
+        """Try the analyst's further questions. Those that help join the file, for the next run."""
+        from narrative_pipeline.orchestration.driver import only_run
+        from narrative_pipeline.steps.refining import refine
+
+        with storage_faults(), only_run(self.store):
+            return refine(self.graph(), study)
 
     def status(self) -> Status:
         from narrative_pipeline.steps.status import project_status

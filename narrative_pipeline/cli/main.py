@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from narrative_pipeline.cli import checking, exporting, querying, running, serving
+from narrative_pipeline.cli import checking, exporting, querying, running, serving, spending
 from narrative_pipeline.errors import UserError, storage_faults
 
 app = typer.Typer(
@@ -18,7 +18,9 @@ app = typer.Typer(
 for command in (
     running.demo,
     running.init,
+    spending.plan,
     running.run,
+    spending.refine,
     querying.status,
     serving.ui,
     serving.worker,

@@ -126,9 +126,7 @@ class Batches:
         if found is None:
             if batch_id not in self._announced:
                 self._announced.add(batch_id)
-                say(
-                    f"Waiting for the batch {batch_id}, a day at most; a later run can resume it"
-                )
+                say(f"Waiting for the batch {batch_id}, a day at most; a later run can resume it")
             return {}
         skipped = Outcome(problem=Problem.BUSY, reason="its batch expired or was cancelled")
         outcomes = {}

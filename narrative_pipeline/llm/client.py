@@ -18,11 +18,13 @@ from narrative_pipeline.llm.jobs import Jobs
 from narrative_pipeline.llm.ledger import Turn, take_turn
 from narrative_pipeline.llm.messages import (
     BudgetReached,
+    Estimate,
     Failure,
     NoUsableReply,
     Problem,
     Replies,
     Request,
+    Usage,
     estimate_tokens,
 )
 from narrative_pipeline.llm.prompts import Prompt
@@ -171,6 +173,20 @@ class LanguageModel:
                 time.sleep(poll)
                 poll = min(1.5 * poll, SLOWEST_POLL)
         return Replies([jobs.results[key] for key in jobs.keys], jobs.stopped)
+
+    def estimate(self, requests: Iterable[Request[Any]]) -> Estimate:
+        """What `ask_many` would take for these requests. Nothing is sent."""
+        jobs, total = Jobs(self.endpoint, self._budget, "retry"), Estimate()
+        with self.turn() as turn:
+            jobs.begin(turn)
+            for job in jobs.unanswered(requests):
+                tokens = job.request.input_tokens, job.request.likely_output
+                total = total.plus(self.priced(1, *tokens, self.endpoint.settings.batch))
+        return total
+
+    def priced(self, calls: int, read: int, written: int, batch: bool = False) -> Estimate:
+        each = self.endpoint.tariff.cost(Usage(read // calls, output=written // calls), batch)
+        return Estimate(calls, read, written, None if each is None else calls * each)
 
     @contextmanager
     def _connection(self) -> Iterator[None]:

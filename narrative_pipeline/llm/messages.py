@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.schema import Shape
@@ -38,6 +38,23 @@ class Usage:
     cache_read: int = 0
     cache_written: int = 0
     output: int = 0
+
+
+class Estimate(NamedTuple):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = 0.0  # None where the price is unknown
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def plus(self, other: "Estimate", times: float = 1.0) -> "Estimate":
+        counts = zip(self[:3], other[:3], strict=True)
+        calls, read, written = (round(own + times * added) for own, added in counts)
+        usd = None if self.usd is None or other.usd is None else self.usd + times * other.usd
+        return Estimate(calls, read, written, usd)
 
 
 class Problem(StrEnum):

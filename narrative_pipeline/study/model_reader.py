@@ -8,7 +8,7 @@ import polars as pl
 
 from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.llm.client import LanguageModel
-from narrative_pipeline.llm.messages import Failure, Problem, Request
+from narrative_pipeline.llm.messages import Estimate, Failure, Problem, Request
 from narrative_pipeline.study.answers import Answer, FailedDocument, Reading
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 from narrative_pipeline.study.reading_parts import Part, question_key
@@ -63,6 +63,20 @@ class ModelReader:
                     )
                 )
         return reading
+
+    def estimate(
+        self, documents: pl.DataFrame, questions: Sequence[Question]
+    ) -> tuple[int, Estimate]:
+        """How many of the documents `read` would send, and what that would take."""
+        plan = ReadingPlan(self.model, questions)
+        with self.model.turn() as turn:
+            unpaid = [
+                request
+                for document_id, text in documents["document_id", "text"].iter_rows()
+                for _, request in plan.parts(turn, text, document_id)
+                if not turn.is_paid(request.key)
+            ]
+            return len({request.subject for request in unpaid}), self.model.estimate(unpaid)
 
     def _ask(
         self, plan: ReadingPlan, texts: dict[str, str], results: dict[str, Results]

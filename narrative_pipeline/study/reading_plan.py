@@ -37,7 +37,7 @@ class ReadingPlan:
             self._context = model.context_tokens
         if "\0" not in self.request(Part(Sheet(questions[:1]), 0, 1), "\0", "").user:
             raise UserError(
-                f'prompts/{PROMPT}.jinja leaves out the document: '
+                f"prompts/{PROMPT}.jinja leaves out the document: "
                 'end it with {{ text | data("document") }}'
             )
 

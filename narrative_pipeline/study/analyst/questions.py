@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 
-import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
@@ -57,7 +56,10 @@ def design_questions(
         tried += draft_questions(
             model, "design_questions", WANTED, excerpts, tried, interest=interest, tried=verdicts
         )
-        dropped = screen(tried, codes_of(pilot(tried), tried)[1])
+        answers = trial_answers(pilot(tried))
+        dropped = screen(
+            tried, encode_answers(answers, answers["document_id"].unique().sort(), tried)
+        )
         if len(tried) - len(dropped) >= ENOUGH:
             break
     if len(dropped) == len(tried):
@@ -104,17 +106,15 @@ def draft_questions(
     return [question for question in drafts if (question.text, question.options) not in known]
 
 
-def codes_of(reading: Reading, questions: Sequence[Question]) -> tuple[pl.Series, np.ndarray]:
-    """The ids and answer codes of a trial reading. Half a trial would mislead, so it stops."""
+def trial_answers(reading: Reading) -> pl.DataFrame:
+    """The answers of a trial reading. Half a trial would mislead, so it stops."""
     if reading.stopped:
         raise BudgetReached(reading.stopped)
     if not reading.answers:
         reason = reading.failures[0].reason if reading.failures else "there were none"
         raise UserError(f"No document could be read to try the questions on ({reason}): run again")
     rows = [(answer.document_id, answer.question_id, answer.answer) for answer in reading.answers]
-    answers = pl.DataFrame(rows, schema=["document_id", "question_id", "answer"], orient="row")
-    read = answers["document_id"].unique().sort()
-    return read, encode_answers(answers, read, questions)
+    return pl.DataFrame(rows, schema=["document_id", "question_id", "answer"], orient="row")
 
 
 def _as_questions(reply: Drafts, taken: Collection[str]) -> list[Question]:
