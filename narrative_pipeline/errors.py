@@ -18,7 +18,9 @@ def choose(name: str, known: Iterable[str], what: str) -> str:
     if name in choices:
         return name
     near = get_close_matches(name, choices, n=1)
-    advice = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(choices) or 'none'}"
+    advice = (
+        f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(choices[:20]) or 'none'}"
+    )
     raise UserError(f"There is no {what} '{name}': {advice}")
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from narrative_pipeline.steps.costs import Plan
     from narrative_pipeline.steps.graph import Graph
+    from narrative_pipeline.steps.published import PublishedStudy
     from narrative_pipeline.steps.status import RunResult, Status
     from narrative_pipeline.store.store import Store
     from narrative_pipeline.study.analyst.refinement import Refinement
@@ -92,6 +93,12 @@ class Project:
 
         with storage_faults(), only_run(self.store):
             return export(self.graph(), Path(to or self.path / "exports"), formats)
+
+    def study(self, name: str | None = None) -> PublishedStudy:
+        """A finished study, for a coding sheet, a speaker's neighbours or a comparison."""
+        from narrative_pipeline.steps.published import PublishedStudy
+
+        return PublishedStudy.open(self.path, name, self.sql)
 
     def table(self, name: str) -> pl.DataFrame:
         from narrative_pipeline.store.tables import all_tables

@@ -20,7 +20,8 @@ def bring_up_to_date(graph: Graph, study: str | None, until: str | None, refit: 
         with store.editing() as manifest:
             graph.show_latest(manifest)
             for node in wanted:
-                manifest.errors.pop(node.key, None)
+                if node.key in manifest.errors and node.is_current(manifest):
+                    del manifest.errors[node.key]
             if refit:
                 manifest.refits[study or ""] = manifest.refits.get(study or "", 0) + 1
         store.remove_old_files()

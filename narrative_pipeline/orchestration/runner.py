@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
+from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.orchestration.assets import DIRECT_RUN, stage_assets
 from narrative_pipeline.orchestration.cluster import require_workers
 from narrative_pipeline.orchestration.definitions import JOB, build_definitions, project_job
+from narrative_pipeline.orchestration.event_log import OpenEventLog
 from narrative_pipeline.orchestration.instance import dagster_home
 from narrative_pipeline.orchestration.partitions import stage_tags
 from narrative_pipeline.steps.graph import Graph
@@ -77,10 +79,20 @@ def _failures(result: Any) -> Iterator[tuple[str, str]]:
         raise KeyboardInterrupt
 
 
+def _configured(kind: type, **config: str) -> dict[str, Any]:
+    return {"module": kind.__module__, "class": kind.__name__, "config": config}
+
+
 @contextmanager
 def open_runner(graph: Graph) -> Iterator[Runner]:
     """The caller holds the project's run lock."""
-    with dg.DagsterInstance.from_config(str(dagster_home(graph))) as instance:
+    home = dagster_home(graph)
+    # Capturing the output would start two processes a run, and hide the progress bars.
+    overrides = {"compute_logs": _configured(NoOpComputeLogManager)}
+    if graph.settings.cluster is None:
+        events = str(home / "history" / "runs")
+        overrides["event_log_storage"] = _configured(OpenEventLog, base_dir=events)
+    with dg.DagsterInstance.local_temp(str(home), overrides) as instance:
         unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
         for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={DIRECT_RUN: "true"})):
             instance.report_run_failed(run, "The process was killed; a later run took over.")

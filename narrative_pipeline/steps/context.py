@@ -90,6 +90,11 @@ class Context:
         )
         return found["row"].to_numpy().astype(np.intp)
 
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each document, the row of the one that it copies, or else its own."""
+        return self.rows_of(self.index["copy_of"].fill_null(self.index["document_id"]))
+
     def update_of(self, earlier: Result) -> RowUpdate:
         """Which documents are as they were when an earlier result was made."""
         return RowUpdate(self.index, self.earlier_index(earlier))

@@ -96,7 +96,7 @@ STEPS = (
         fit_settings=lambda node: (
             node.study.interest,
             _embedder(node),
-            _analyst(node, "focus_interest"),
+            _analyst(node, "choose_topics", "suggest_terms"),
         ),
         fitted_on=("topic_model",),
         checks=(gates.RELEVANT_DOCUMENTS,),

@@ -56,7 +56,7 @@ def predictions(context: Context) -> Output:
         from narrative_pipeline.study.estimates.precision import precision
 
         design = context.load("selected_documents", "design", Design)
-        reached = precision(design, rows, codes, n_answers, prediction.answers)
+        reached = precision(design, rows, codes, n_answers, prediction.answers, context.originals)
         output.facts["precision"] = reached if math.isfinite(reached) else None
     return output
 
@@ -70,7 +70,7 @@ def _tables(
 ) -> Output:
     """Read documents speak for themselves, and a copy is whatever its original is."""
     ids, n_answers = context.index["document_id"], answer_counts(context.questions)
-    originals = context.rows_of(context.index["copy_of"].fill_null(ids))
+    originals = context.originals
     is_read = np.zeros(len(ids), bool)
     is_read[rows] = True
     shares, salience = prediction.shares.astype(float), prediction.salience.astype(float)

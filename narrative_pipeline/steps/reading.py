@@ -10,6 +10,7 @@ from narrative_pipeline.llm.settings import is_language_model
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.context import Context
 from narrative_pipeline.steps.corpus import commonest
+from narrative_pipeline.steps.rounds import is_settled
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.frames import schema_of
 from narrative_pipeline.store.tables import Table
@@ -28,7 +29,7 @@ def open_reader(context: Context) -> Reader:
     if is_language_model(node.reader):
         from narrative_pipeline.study.model_reader import ModelReader
 
-        return ModelReader(context.language_model(node.reader))
+        return ModelReader(context.language_model(node.reader), retry=may_retry(context))
     if node.reader == "local":
         from narrative_pipeline.study.local_reader import LocalReader
 
@@ -37,6 +38,13 @@ def open_reader(context: Context) -> Reader:
     from narrative_pipeline.study.table_reader import TableReader
 
     return TableReader(node.path(node.reader.removeprefix("table:")))
+
+
+def may_retry(context: Context) -> bool:
+    """Failed documents wait for a later run, lest one run's rounds use up their attempts."""
+    node, manifest = context.node, context.manifest
+    next_round = context.previous and not node.follows_upstream(manifest)
+    return not next_round or is_settled(node, manifest) or node.key in manifest.errors
 
 
 def read_part(context: Context, part: slice) -> None:
