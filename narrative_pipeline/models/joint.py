@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +23,7 @@ from narrative_pipeline.models.topic_choices import sample_rows
 from narrative_pipeline.models.topic_kernels import padded, posterior_counts
 from narrative_pipeline.models.topics import TopicModel
 
-Matrix = sparse.sparray | np.ndarray
+Matrix: TypeAlias = sparse.sparray | np.ndarray
 
 # A longer document weighs as much as this many words, or its words would drown its answers.
 MOST_WORDS = 200.0
@@ -162,9 +162,7 @@ class JointModel(Saveable):
         return x
 
     def _centred(self, embeddings: np.ndarray) -> np.ndarray:
-        if not np.isfinite(embeddings).all():
-            raise ValueError("embeddings must be finite")
-        return (embeddings - self.centre_) / self.scale_
+        return (_finite(embeddings) - self.centre_) / self.scale_
 
     def _fit_projection(
         self,
@@ -174,7 +172,7 @@ class JointModel(Saveable):
         answers: AnswerHead,
         rng: np.random.Generator,
     ) -> AnswerHead:
-        sample = embeddings[rng.permutation(len(embeddings))[:SCORED_AT_ONCE]].astype(float)
+        sample = _finite(embeddings[rng.permutation(len(embeddings))[:SCORED_AT_ONCE]])
         self.centre_, self.scale_ = sample.mean(axis=0), sample.var(axis=0).sum() ** 0.5 or 1.0
         answers = answers.tuned(self._centred(embeddings[read]), self.seed)
         # W starts as what the answers alone would choose, with spare dimensions for the words.
@@ -234,6 +232,12 @@ class JointModel(Saveable):
                 word_weight * words.log_likelihood + answer_weight * said.log_likelihood
             )
         return replace(answers, omega=omega)
+
+
+def _finite(embeddings: np.ndarray) -> np.ndarray:
+    if not np.isfinite(embeddings).all():
+        raise ValueError("embeddings must be finite")
+    return embeddings.astype(float)
 
 
 def _as_counts(counts: Matrix | None) -> sparse.csr_array:

@@ -38,7 +38,7 @@ class AnswerHead:
         chosen, head = one_hot(codes, layout.n_answers), np.log(mixture.concentration)[None]
         return cls(chosen, layout.blocks, imagined, mixture.profiles, head)
 
-    def tuned(self, x: np.ndarray, seed: int) -> Self:
+    def tuned(self, x: np.ndarray, seed: int) -> "AnswerHead":
         """Fit to these vectors, easing the penalty on G while held-out answers gain by it."""
         flat = np.vstack([np.zeros((x.shape[1], self.omega.shape[1])), self.head[-1]])
         start, scale = replace(self, head=flat), float((x**2).sum(axis=1).mean()) + 1e-9
@@ -52,7 +52,7 @@ class AnswerHead:
                 fit = replace(fits[fold], penalty=penalty).fitted(x[~held], tolerance=1e-4)
                 found = answer_gradients(self.chosen[held], x[held], fit.head, fit.omega)
                 score += found.log_likelihood
-                # Heavily penalised narratives grow alike, so each penalty starts from distinct ones.
+                # Heavily penalised narratives grow alike, so Ω starts afresh each time.
                 fits[fold] = replace(fit, omega=start.omega)
             if score > best:
                 best, chosen = score, float(penalty)
@@ -60,12 +60,12 @@ class AnswerHead:
                 break
         return replace(start, penalty=chosen).fitted(x, tolerance=1e-6)
 
-    def fitted(self, x: np.ndarray, tolerance: float) -> Self:
+    def fitted(self, x: np.ndarray, tolerance: float) -> "AnswerHead":
         # Scaled so that a unit step in any weight moves the logits about as far.
         scales = np.append(np.full(x.shape[1], ((x**2).sum(axis=1).mean() + 1e-9) ** -0.5), 1.0)
         scales = np.append(scales, np.ones(len(self.omega)))[:, None]
 
-        def unpacked(flat: np.ndarray) -> Self:
+        def unpacked(flat: np.ndarray) -> "AnswerHead":
             head, logits = np.split(flat.reshape(len(scales), -1) * scales, [len(self.head)])
             omega = normalise_blocks(np.exp(logits.clip(-30, 30)), self.blocks)
             return replace(self, head=head, omega=omega)

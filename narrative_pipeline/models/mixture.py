@@ -19,7 +19,7 @@ from narrative_pipeline.models.threads import in_threads
 MAX_PARTS, MIN_PARTS = 12, 3
 FINE, COARSE = 128, 32  # the most points of a lattice, unless MIN_PARTS needs more
 CHUNK = 4096  # documents in one thread's task; fixed, so that sums keep their order
-SMOOTHING, SMOOTHING_FADES = 2.0, 50.0  # both in answers to one question
+SMOOTHING, SMOOTHING_FADES = 1.0, 50.0  # both in answers to one question
 CONCENTRATION_SHAPE, CONCENTRATION_RATE = 1.0, 1.0  # of a Gamma prior on each concentration
 TOLERANCE = 1e-5  # nats per document, per accelerated step
 MAX_STEPS = 300

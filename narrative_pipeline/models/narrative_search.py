@@ -14,9 +14,10 @@ MAX_AUTO, LOOK_AHEAD = 12, 2
 FOLDS = 5
 HELD_OUT_ANSWERS, MAX_REPEATS = 4000, 3  # small samples are folded again until this many are scored
 RESAMPLES, FEW_RESAMPLES = 24, 8
-ROUGH, QUICK = 1e-3, 1e-4  # the tolerances for comparing starts, and for folds and resamples
+ROUGH, QUICK = 1e-3, 1e-4  # the tolerances for comparing starts, and for later fits
 # Fitting noise gains at most about one nat per free parameter. Past this, nothing is held out.
 DECISIVE_GAIN = 2.5
+LEAST_GAIN = 1.0  # nats; twins differ from one narrative by less, either way
 FIRST_ANSWERS, MOST_ANSWERS = 40_000, 640_000  # how much of a large sample is searched
 MANY_ANSWERS = 10_000  # from here, resamples agree closely, and threads are worth their cost
 
@@ -46,7 +47,7 @@ def find_narratives(
         if count == asked or count <= before or answers >= MOST_ANSWERS:
             # So many documents leave nothing to average over, and a rougher check will do.
             stability = search.resample(search.fit(count).at(COARSE))[1]
-            return Found(climb(sample, search.fit(count)), stability, search.held_out())
+            return Found(climb(sample, search.fit(count), QUICK), stability, search.held_out())
         answers, before = 4 * answers, count
 
 
@@ -118,7 +119,7 @@ class Search:
         return replace(fit, profiles=profiles, concentration=concentration), stability.clip(0, 1)
 
     def _supported(self, most: int) -> int:
-        """Add narratives until LOOK_AHEAD more in a row fail to predict held-out documents better."""
+        """Add narratives until the next few all fail to predict held-out documents better."""
         supported = count = 1
         while count < min(supported + LOOK_AHEAD, most):
             count += 1
@@ -130,12 +131,13 @@ class Search:
 
     def _gain(self, count: int) -> float:
         """What the last narrative adds to the objective: less than nothing if twin or empty."""
-        return self.fit(count).objective - self.fit(count - 1).objective
+        fewer = [self.fit(count - 1), *(fit for k, fit in self._fits.items() if k < count)]
+        return self.fit(count).objective - _best(fewer).objective - LEAST_GAIN
 
     def _predicts_better(self, count: int, other: int) -> bool:
         """Whether the held-out gain exceeds its standard error."""
         gain = self._score(count) - self._score(other)
-        return bool(gain.sum() > gain.std() * len(gain) ** 0.5)
+        return bool(gain.sum() > max(gain.std() * len(gain) ** 0.5, LEAST_GAIN))
 
     def _score(self, count: int) -> np.ndarray:
         """Each document's weighted log-likelihood under fits that never saw it."""

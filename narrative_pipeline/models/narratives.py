@@ -13,6 +13,7 @@ from narrative_pipeline.models.mixture_kernels import normalise_blocks
 from narrative_pipeline.models.narrative_matching import same_stories
 from narrative_pipeline.models.narrative_search import find_narratives
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.threads import serial_blas
 
 MAX_NARRATIVES = 30
 
@@ -147,13 +148,14 @@ class NarrativeModel(Saveable):
 
     def _describe(self, codes: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> None:
         layout = self.tokens_
-        held = shares.T * (weights * self.salience(codes))
+        held = np.multiply(shares.T, weights * self.salience(codes), order="C")
         totals = held.sum(axis=1) + 1e-9
         self.sizes_ = totals / totals.sum()
         probabilities = self.profiles_[layout.of_column]
         if self.silence == "separate":
             # Counted after the fit, so that how much a narrative says never defines it.
-            spoken, asked = (np.einsum("iq,ki->qk", codes >= least, held) for least in (1, 0))
+            with serial_blas():
+                spoken, asked = ((held @ (codes >= least).astype(float)).T for least in (1, 0))
             speaking = (spoken + 0.25) / (asked + 0.5)
             probabilities[layout.starts] = 0
             probabilities = normalise_blocks(probabilities, layout.questions)
