@@ -28,10 +28,8 @@ def export(
     ] = None,
 ) -> None:
     """Write tables for R, Stata and spreadsheets, a codebook and a replication archive."""
-    from narrative_pipeline.steps import exporting
-
     project = Project(folder)
     target = to or project.path / "exports"
-    for note in exporting.export(project.graph(), target, formats or list(ExportFormat)):
+    for note in project.export(target, formats or list(ExportFormat)):
         show(note)
     show(f"Wrote {target}")

@@ -25,7 +25,7 @@ THEME = {
     "axisY": {"domain": False, "ticks": False, "labelPadding": 8},
     "legend": {"labelFontSize": 12, "labelColor": INK, "labelLimit": 600, "orient": "top"},
     "title": {"anchor": "start", "fontSize": 17, "subtitleColor": MUTED, "offset": 18},
-    "facet": {"spacing": 28},
+    "facet": {"spacing": 32},
 }
 ROWS = alt.NamedData("rows")
 COLOUR = alt.Color("colour:N", scale=None)
@@ -101,13 +101,13 @@ def with_time(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(x=pl.col("start").dt.epoch("ms"), x2=pl.col("end").dt.epoch("ms"))
 
 
-def time_axis(grain: Grain) -> alt.X:
+def time_axis(grain: Grain, padding: int = 16) -> alt.X:
     yearly = grain.period in ("decade", "year")
     axis = alt.Axis(title=None, grid=False, labelFlush=False, labelSeparation=10, tickCount=6)
     if yearly and grain.count <= 8:
         axis.tickCount = {"interval": "year", "step": 10 if grain.period == "decade" else 1}
     axis.format = "%Y" if yearly else "%b %Y" if grain.period == "month" else "%-d %b %Y"
-    return alt.X("x:T", scale=alt.Scale(type="utc"), axis=axis)
+    return alt.X("x:T", scale=alt.Scale(type="utc", padding=padding, nice=False), axis=axis)
 
 
 def share_tooltip(field: str, title: str) -> list[alt.Tooltip]:
@@ -162,18 +162,21 @@ def trend_chart(grain: Grain) -> alt.FacetChart:
     return _panels([base.mark_area(opacity=0.18).encode(**band), line, dots], 170)
 
 
-def group_chart(groups: Sequence[str]) -> alt.FacetChart:
-    """A panel for each narrative or answer, with a dot and an interval for each group."""
-    axis = alt.Axis(title=None, labelColor=INK, labelLimit=130)
+def group_chart(labels: pl.Series) -> alt.FacetChart:
+    """A panel for each narrative or answer, with a dot and an interval for each `group`."""
+    axis = alt.Axis(title=None, labelColor=INK, labelLimit=130, labelPadding=12)
     place = alt.EncodingSortField("place", op="min")
-    base = alt.Chart().encode(y=alt.Y("value:N", sort=place, axis=axis))
-    ranges = base.mark_rule(strokeWidth=5, opacity=0.3).encode(
-        x=alt.X("low:Q", axis=PERCENT), x2="high:Q", color=COLOUR
-    )
-    dots = _dots(base, 70).encode(
-        x=alt.X("share:Q", axis=PERCENT, scale=alt.Scale(domainMin=0)),
-        tooltip=share_tooltip("value", "Group"),
-    )
-    chart = _panels([ranges, dots], alt.Step(32 if len(groups) <= 6 else 21))
-    longest = max(map(cell_len, groups), default=0)
-    return chart.properties(usermeta={"labelWidth": min(145, 25 + 7 * longest)})
+    base = alt.Chart().encode(y=alt.Y("group:N", sort=place, axis=axis))
+    share = alt.X("share:Q", axis=PERCENT, scale=alt.Scale(domainMin=0))
+    layers = [
+        base.mark_rule(strokeWidth=5, opacity=0.3).encode(
+            x=alt.X("low:Q", axis=PERCENT), x2="high:Q", color=COLOUR
+        ),
+        _dots(base, 70).encode(x=share, tooltip=share_tooltip("group", "Group")),
+    ]
+    if few := labels.n_unique() <= 6:
+        figures = base.mark_text(dy=-13, fontSize=11.5, fontWeight=600, color=INK)
+        layers.append(figures.encode(x=share, text=alt.Text("share:Q", format=".0%")))
+    chart = _panels(layers, alt.Step(42 if few else 21))
+    longest = max(map(cell_len, labels.unique()), default=0)
+    return chart.properties(usermeta={"labelWidth": min(155, 30 + 6.5 * longest)})

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import permutations
-from math import hypot
-from statistics import NormalDist
+from itertools import product
 from typing import Any
 
 import polars as pl
 
 from narrative_pipeline.report import shares
+from narrative_pipeline.report.gaps import LEAST_GAP, Row, beyond_chance, sure_differences, sure_gap
 from narrative_pipeline.report.view import Narrative, StudyView
 from narrative_pipeline.report.wording import counted, interval, number, percent, sentence
 from narrative_pipeline.store.tables.estimates import MISSING_GROUP, THE_REST
 
-Row = Mapping[str, Any]
 # A share of fewer documents on the subject than this is an anecdote, however exactly it is known.
 LEAST_WEIGHT = 3
-LEAST_GAP = 0.05
+UNTESTED = " This gap is untested."
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,7 @@ Part = str | Link | Narrative
 class Finding:
     claim: list[Part]
     evidence: list[Part] = field(default_factory=list)
+    is_null: bool = False  # it says that nothing clear was found, and so does not lead
 
     def __str__(self) -> str:
         return " ".join(
@@ -53,7 +52,8 @@ def findings(view: StudyView) -> list[str]:
 
 
 def find(view: StudyView) -> list[Finding]:
-    return [finding for finder in FINDERS for finding in finder(view)]
+    found = (finding for finder in FINDERS for finding in finder(view))
+    return sorted(found, key=lambda finding: finding.is_null)
 
 
 def basis(view: StudyView) -> list[str]:
@@ -67,7 +67,7 @@ def basis(view: StudyView) -> list[str]:
         if read == documents
         else f"{number(read)} of the {counted(documents, 'document')} were read; "
         "the answers of the rest are predicted.",
-        f"Shares are of {shares.ON_SUBJECT}, each counted by how far it addresses it.",
+        f"Shares are of {shares.ON_SUBJECT}{_how_many(view)}, each weighted by how much it says.",
     ]
     if overall["low"] is None:
         notes += ["There are no intervals, so no difference is tested."]
@@ -75,8 +75,15 @@ def basis(view: StudyView) -> list[str]:
     elif interval(overall):
         notes += ["Ranges in brackets are 95% intervals."]
     if overall["corrected"]:
-        notes += ["Shares are corrected for the reader's errors, against trusted answers."]
+        notes += ["Shares are corrected for the reader’s errors, against trusted answers."]
     return [*notes, *filter(None, [reader_caution(view)])]
+
+
+def _how_many(view: StudyView) -> str:
+    for row in view.table("selection_recall").drop_nulls("missed").collect().to_dicts():
+        about = "" if row["documents_read"] == row["documents"] else "about "
+        return f" ({about}{number(row['relevant_read'] + row['missed'])} of them)"
+    return ""
 
 
 def reader_caution(view: StudyView) -> str | None:
@@ -97,46 +104,19 @@ def _most_of_a_kind(view: StudyView) -> int:
     return min(2, len(view.narratives) - 1)
 
 
-def _widening(comparisons: int) -> float:
-    """How much wider 95% intervals must be for the best of many gaps to count (Bonferroni)."""
-    quantile = NormalDist().inv_cdf
-    return quantile(1 - 0.025 / max(comparisons, 1)) / quantile(0.975)
-
-
-def sure_gap(higher: Row, lower: Row, comparisons: int) -> float:
-    """The least by which one share exceeds another; 0 or less if it may not, or is untested."""
-    if higher["low"] is None or lower["high"] is None:
-        return 0
-    doubt = hypot(higher["share"] - higher["low"], lower["high"] - lower["share"])
-    gap = higher["share"] - lower["share"]
-    return min(gap - doubt * _widening(comparisons), higher["low"] - lower["high"])
-
-
-def sure_differences(view: StudyView, column: str) -> pl.DataFrame:
-    """Differences between groups, with `sure`: the least size that the interval allows."""
-    rows = view.table("differences").filter(pl.col("question_id").is_null(), group_by=column)
-    found = rows.collect()
-    size = pl.col("difference").abs()
-    near_end = pl.when(pl.col("difference") > 0).then("low").otherwise(-pl.col("high"))
-    sure = size - (size - near_end) * _widening(found["low"].count())
-    return found.with_columns(sure=sure).sort(
-        -pl.col("sure").round(9),
-        -pl.col("difference"),
-        "narrative_id",
-        "group_value",
-        nulls_last=True,
-    )
-
-
 def _sizes(view: StudyView) -> Iterator[Finding]:
     if not view.narratives:
         return
     first, *others = view.narratives
     if not others:
-        yield Finding(["The documents on the subject tell one narrative: ", first, "."])
+        of_all = {end: first.overall[f"{end}_of_all"] for end in ("share", "low", "high")}
+        yield Finding(
+            ["The documents on the subject tell one narrative: ", first, "."],
+            ["It holds ", _share(first.overall | of_all), " of all documents."],
+        )
         return
     second = others[0]
-    holds = ["It holds ", _share(first.overall), f" of {shares.ON_SUBJECT}, against "]
+    holds: list[Part] = ["It holds ", _share(first.overall), f" of {shares.ON_SUBJECT}, against "]
     holds += [_share(second.overall), " for ", second, "."]
     if first.overall["low"] is None:
         yield Finding(["The largest estimate is for ", first, "."], holds)
@@ -144,7 +124,7 @@ def _sizes(view: StudyView) -> Iterator[Finding]:
         yield Finding(["The largest narrative is ", first, "."], holds)
     else:
         close = [first, " holds ", *holds[1:]]
-        yield Finding(["No narrative is clearly the largest."], close)
+        yield Finding(["No narrative is clearly the largest."], close, is_null=True)
 
 
 def _groups(view: StudyView) -> Iterator[Finding]:
@@ -157,18 +137,38 @@ def _groups(view: StudyView) -> Iterator[Finding]:
             pl.col("group_value").is_in(shares.group_values(groups)),
             pl.col("versus").is_in([*shares.group_values(groups), THE_REST]),
         )
-        supported = differences.filter(pl.col("sure") > 0, pl.col("difference").abs() >= LEAST_GAP)
-        best = supported.unique("narrative_id", keep="first", maintain_order=True)
+        if differences.is_empty():
+            yield from _stronghold(view, column, groups)
+        tested, gap = differences["low"].count() > 0, pl.col("difference").abs()
+        if tested:
+            wide = differences.filter(pl.col("sure") > 0, gap >= LEAST_GAP)
+        else:
+            wide = differences.filter(gap >= LEAST_GAP).sort(-gap.round(9), maintain_order=True)
+        best = wide.unique("narrative_id", keep="first", maintain_order=True)
         for row in best.head(_most_of_a_kind(view)).to_dicts():
-            yield _group_gap(view, row, cells, tested=True)
-        if differences["low"].count() and supported.is_empty():
+            yield _group_gap(view, row, cells, tested)
+        if tested and wide.is_empty():
             yield Finding(
                 [f"No clear difference by {column}."],
                 ["The gaps between groups are small, or within what chance could give."],
+                is_null=True,
             )
-        elif not differences["low"].count() and differences["difference"].count():
-            widest = differences.drop_nulls("difference").sort(pl.col("difference").abs())
-            yield _group_gap(view, widest.row(-1, named=True), cells, tested=False)
+
+
+def _stronghold(view: StudyView, column: str, groups: pl.DataFrame) -> Iterator[Finding]:
+    """Speakers are not tested against each other, so set each against the whole corpus."""
+
+    def lead(row: Row) -> float:
+        return sure_gap(row, view.narrative(row["narrative_id"]).overall, groups.height)
+
+    best = max(groups.to_dicts(), key=lead, default=None)
+    if best and lead(best) > 0:
+        narrative, group = view.narrative(best["narrative_id"]), best["group_value"]
+        there = _share(best, column=column, value=group)
+        yield Finding(
+            [narrative, f" is especially common where {column} is {group}."],
+            ["It holds ", there, " there, against ", _share(narrative.overall), " overall."],
+        )
 
 
 def _group_gap(
@@ -187,11 +187,9 @@ def _group_gap(
         evidence += [" there, against "]
         evidence += [_share(cells[narrative.id, other], column=column, value=other)]
         evidence += [f" where it is {other}."]
-    where = f" where {column} is {group}"
-    if not tested:
-        claim = [f"The widest estimated gap by {column}, untested, is for ", narrative, f"{where}."]
-        return Finding(claim, evidence)
-    return Finding([narrative, f" is {'more' if more else 'less'} common{where}."], evidence)
+    how = f"{'is' if tested else 'seems'} {'more' if more else 'less'} common"
+    claim: list[Part] = [narrative, f" {how} where {column} is {group}."]
+    return Finding(claim, evidence if tested else [*evidence, UNTESTED])
 
 
 def _changes(view: StudyView) -> Iterator[Finding]:
@@ -199,38 +197,42 @@ def _changes(view: StudyView) -> Iterator[Finding]:
     if not grains:
         return
     period = grains[0].period
-    rows = shares.by_time(view, grains[0]).filter(shares.WEIGHT >= LEAST_WEIGHT).drop_nulls("low")
+    rows = shares.by_time(view, grains[0]).filter(shares.WEIGHT >= LEAST_WEIGHT)
+    tested = rows["low"].count() > 0
+    rows = rows.drop_nulls("low" if tested else "share")
     periods = rows["start"].n_unique()
     if periods < 2:
         return
     comparisons = len(view.narratives) * periods * (periods - 1) // 2
-    changes = []
-    for narrative in view.narratives:
-        series = rows.filter(narrative_id=narrative.id)
-        # The surest gap lies between a high floor and a low ceiling.
-        ends = pl.concat(
-            [series.top_k(5, by=["low", "start"]), series.bottom_k(5, by=["high", "start"])]
-        )
-        pairs = permutations(ends.sort("start").to_dicts(), 2)
-        peak, trough = max(pairs, key=lambda pair: sure_gap(*pair, comparisons), default=({}, {}))
-        if peak and peak["share"] - trough["share"] >= LEAST_GAP:
-            changes.append((sure_gap(peak, trough, comparisons), narrative, peak, trough))
-    supported = sorted((c for c in changes if c[0] > 0), key=lambda change: -change[0])
-    for _, narrative, peak, trough in supported[: _most_of_a_kind(view)]:
+
+    def size(pair: tuple[Row, Row]) -> float:
+        return sure_gap(*pair, comparisons) if tested else beyond_chance(*pair)
+
+    swings = (max(_extremes(series), key=size) for series in rows.partition_by("narrative_id"))
+    supported = sorted((pair for pair in swings if size(pair) > 0), key=size, reverse=True)
+    for peak, trough in supported[: _most_of_a_kind(view)]:
         early, late = sorted([peak, trough], key=lambda row: row["start"])
         first, last = (f"{'the ' * (period == 'decade')}{row['when']}" for row in (early, late))
+        rose, fell = ("rose", "fell") if tested else ("seems to rise", "seems to fall")
+        verb = rose if late is peak else fell
+        before, after = (_share(row, span=row["span"], when=row["when"]) for row in (early, late))
         yield Finding(
-            [narrative, f" {'rose' if late is peak else 'fell'} between {first} and {last}."],
-            [
-                *("Its share went from ", _share(early, span=early["span"], when=early["when"])),
-                *(" to ", _share(late, span=late["span"], when=late["when"]), "."),
-            ],
+            [view.narrative(peak["narrative_id"]), f" {verb} between {first} and {last}."],
+            ["Its share went from ", before, " to ", after, "." if tested else f".{UNTESTED}"],
         )
-    if not supported:
+    if tested and not supported:
         yield Finding(
             ["No clear change over time."],
             [f"The gaps between {period}s are small, or within what chance could give."],
+            is_null=True,
         )
+
+
+def _extremes(series: pl.DataFrame) -> Iterator[tuple[Row, Row]]:
+    """Pairs of periods in which the surest gap lies: between a high floor and a low ceiling."""
+    floor, ceiling = (pl.coalesce(end, "share") for end in ("low", "high"))
+    highest = series.sort(-floor, "start").head(10).to_dicts()
+    return product(highest, series.sort(ceiling, "start").head(10).to_dicts())
 
 
 FINDERS: list[Callable[[StudyView], Iterator[Finding]]] = [_sizes, _groups, _changes]

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs nothing else."""
 
+import functools
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -55,6 +56,7 @@ def render_report(study: StudyView, cache_dir: Path | None = None) -> str:
                 sections=sections,
                 findings=find(study),
                 basis=basis(study),
+                glance=trends.at_a_glance(study),
                 caution=reader_caution(study),
                 style=_static("report.css"),
                 scripts=[_static(name) for name in scripts],
@@ -65,16 +67,21 @@ def render_report(study: StudyView, cache_dir: Path | None = None) -> str:
 
 def chart_libraries(cache_dir: Path | None) -> str:
     """Vega, Vega-Lite and Vega-Embed as one script."""
-    import vl_convert
-
     key = f"vl-convert {version('vl-convert-python')}"
     cache = Cache(cache_dir / "charts.sqlite") if cache_dir else None
     if cache and (found := cache.get([key])):
         return found[key].decode()
-    bundle = vl_convert.javascript_bundle()
+    bundle = _bundle()
     if cache:
         cache.put({key: bundle.encode()})
     return bundle
+
+
+@functools.cache
+def _bundle() -> str:
+    import vl_convert
+
+    return vl_convert.javascript_bundle()
 
 
 def _static(name: str) -> Markup:

@@ -1,6 +1,7 @@
 """The study's report, and its findings in plain words."""
 
 from functools import cache
+from pathlib import PureWindowsPath  # takes either kind of slash
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from narrative_pipeline.store.frames import scan_table
 from narrative_pipeline.store.tables import all_tables
 from narrative_pipeline.store.tables.calls import CALLS
 from narrative_pipeline.study.estimates.tables import usual_speaker
+
+FILE_SETTINGS = ("file", "questions", "validation")
 
 
 def report(context: Context) -> Output:
@@ -33,7 +36,7 @@ def study_view(context: Context) -> StudyView:
     steps = [earlier for earlier in node.upstream if not earlier.step.per_cell]
     facts = {
         earlier.step.name: {
-            name: value
+            name: _without_folders(name, value)
             for name, value in manifest.results[earlier.key].facts.items()
             if not name.startswith("_")
         }
@@ -51,5 +54,14 @@ def study_view(context: Context) -> StudyView:
         table,
         facts,
         checks,
-        settings,
+        {name: _without_folders(name, value) for name, value in settings.items()},
     )
+
+
+def _without_folders(name: str, value: object) -> object:
+    """A report gets mailed, and a path can tell a user's name."""
+    if not isinstance(value, str):
+        return value
+    if name == "reader" and value.startswith("table:"):
+        return f"table:{PureWindowsPath(value.removeprefix('table:')).name}"
+    return PureWindowsPath(value).name if name in FILE_SETTINGS else value

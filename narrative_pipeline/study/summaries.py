@@ -18,7 +18,9 @@ QUOTES = 6
 NAME_WIDTH = 60
 # An answer that every narrative gives still says what a narrative is about, if nothing else does.
 COMMON_GROUND = 0.05
-CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；：،]|\s[–—(]|\s(?=(?:and|but|because|so that|while)\s)")
+OWN_MARGIN = 0.2
+# A bare comma or "and" may only be part of a list, and a name cut there would change its sense.
+CLAUSE_END = re.compile(r"[;:]\s|[；：]|\s[–—(]|,\s(?:and|so|which|with)\s|,?\s(?:but|because)\s")
 SENTENCE_ENDS = ".!?。！？؟"
 
 
@@ -51,14 +53,13 @@ def summarise_plainly(
     telling = telling_answers(statements, narrative_answers, document_narratives, answers)
     ids = narrative_answers["narrative_id"].unique().sort().to_list()
     names = _names(telling, ids)
-    claims = telling.filter(pl.col("rank") <= CLAIMS).select(
-        "narrative_id", pl.col("statement").alias("claim"), *ANSWER_KEY
-    )
+    claimed = telling.filter(pl.col("rank") <= CLAIMS)
+    claims = claimed.select("narrative_id", pl.col("statement").alias("claim"), *ANSWER_KEY)
     narratives = pl.DataFrame(
         {
             "narrative_id": ids,
             "name": [names[i] for i in ids],
-            "summary": [_summary(claims.filter(narrative_id=i)["claim"]) for i in ids],
+            "summary": [_summary(claimed.filter(narrative_id=i)) for i in ids],
             "coherence": [None] * len(ids),
             "stability": [None] * len(ids) if stability is None else list(map(float, stability)),
             "related": [[] for _ in ids],
@@ -85,7 +86,7 @@ def telling_answers(
     """Rank each narrative's answers by how often it gives them and how seldom the others do.
 
     Besides the answer's `statement`, `probability` and `rank`, a row has `others` (its mean
-    probability in the other narratives), `documents` (how many read documents give it, each
+    probability in the other narratives), `margin` (its lead over the nearest of them), `documents` (how many read documents give it, each
     counted by its share of the narrative) and `score`.
     """
     support = (
@@ -98,10 +99,17 @@ def telling_answers(
     probability, by_question = pl.col("probability"), ["narrative_id", "question_id"]
     rivals = pl.len().over(ANSWER_KEY) - 1
     others = pl.when(rivals > 0).then((probability.sum().over(ANSWER_KEY) - probability) / rivals)
-    lead = (probability - pl.col("others").fill_null(0)).clip(0)
+    highest, second = (
+        probability.sort(descending=True).get(i, null_on_oob=True).over(ANSWER_KEY) for i in (0, 1)
+    )
+    rival = pl.when(probability == highest).then(second).otherwise(highest)
+    # An answer shared with even one other narrative does little to tell the two apart.
+    lead = 0.75 * pl.col("margin").clip(0) + 0.25 * (
+        probability - pl.col("others").fill_null(0)
+    ).clip(0)
     return (
         when_addressed(narrative_answers)
-        .with_columns(others=others)
+        .with_columns(others=others, margin=probability - rival.fill_null(0))
         .join(support, on=["narrative_id", *ANSWER_KEY])
         .join(statements.select(*ANSWER_KEY, "statement"), on=ANSWER_KEY)
         # The root keeps a question that everyone answers from drowning a rarer, sharper one.
@@ -156,9 +164,18 @@ def _names(telling: pl.DataFrame, ids: list[int]) -> dict[int, str]:
     return names
 
 
-def _summary(claims: pl.Series) -> str:
-    sentences = [claim if claim[-1] in SENTENCE_ENDS else f"{claim}." for claim in claims]
-    return " ".join(sentences) or "No answer is typical of this narrative."
+def _summary(claimed: pl.DataFrame) -> str:
+    """The claims that are the narrative's own, and then those that others make too."""
+    is_own = pl.col("others").is_not_null() & (pl.col("margin") >= OWN_MARGIN)
+    own, shared = (
+        " ".join(dict.fromkeys(s if s[-1] in SENTENCE_ENDS else f"{s}." for s in rows["statement"]))
+        for rows in (claimed.filter(is_own), claimed.filter(~is_own))
+    )
+    if not own:
+        return f"It says: {shared}" if shared else "No answer is typical of this narrative."
+    return f"More than any other narrative, it says: {own}" + (
+        shared and f" It also says: {shared}"
+    )
 
 
 def _best_quotes(

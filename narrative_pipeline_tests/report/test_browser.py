@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from narrative_pipeline.report.page import render_report
 from narrative_pipeline_tests.report.made_up import made_up, view_of
 
 PLANTED = " </script><script>window.ran=1</script><img src=x onerror='window.ran=1'>\"{{x}}"
@@ -13,7 +14,7 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def opened(render, tmp_path_factory):
+def opened(tmp_path_factory):
     """Opens a report, and afterwards requires that it made no request and met no error."""
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
@@ -22,7 +23,7 @@ def opened(render, tmp_path_factory):
         @contextmanager
         def open_report(view, **options):
             path = tmp_path_factory.mktemp("page") / "report.html"
-            path.write_text(render(view), encoding="utf-8")
+            path.write_text(render_report(view), encoding="utf-8")
             page, faults, requests = browser.new_page(**options), [], []
             page.on("pageerror", lambda error: faults.append(error))
             page.on("console", lambda message: faults.append(message.text))

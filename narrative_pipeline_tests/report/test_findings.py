@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 
 from narrative_pipeline.report import shares
-from narrative_pipeline.report.findings import findings, sure_gap
+from narrative_pipeline.report.findings import findings
+from narrative_pipeline.report.gaps import sure_gap
 from narrative_pipeline.report.wording import interval, percent
 from narrative_pipeline.study.local_agreement import AGREEMENT_NOTE
 from narrative_pipeline_tests.report.made_up import made_up, view_of
@@ -13,13 +14,13 @@ def said(**shape):
 
 
 def test_supported_differences_are_given_with_intervals_and_the_denominator():
-    text = said()
+    text = said(documents=360)
     assert "“View 0 of the dam is right” is more common where side is north." in text
     assert "100% (95–100%) there, against 0% (0–5%) where it is south" in text
     assert "fell between 2001 and 2002. Its share went from 67% (62–72%) to 33% (28–38%)" in text
-    assert "60 of the 120 documents were read" in text
+    assert "180 of the 360 documents were read" in text
     assert "documents on the subject" in text
-    assert "No narrative is clearly the largest" in text
+    assert text.index("No narrative is clearly the largest") > text.index("fell between")
 
 
 def test_the_largest_narrative_is_named_only_when_the_intervals_part():
@@ -41,8 +42,19 @@ def test_the_best_of_many_gaps_needs_more_than_its_own_interval():
 
 
 def test_overlapping_intervals_are_never_a_gap():
-    higher, lower = {"share": 0.6, "low": 0.49}, {"share": 0.4, "high": 0.51}
+    large = {"documents": 10_000, "salience": 1}
+    higher, lower = large | {"share": 0.6, "low": 0.49}, large | {"share": 0.4, "high": 0.51}
     assert sure_gap(higher, lower, comparisons=1) < 0
+
+
+def test_an_exact_gap_between_few_documents_is_no_finding():
+    assert "No clear change over time" in said(documents=54, margin=1e-12)
+
+
+def test_a_speaker_is_set_against_the_whole_corpus():
+    frames = made_up()
+    del frames["differences"]
+    assert "is especially common where side is north" in " ".join(findings(view_of(frames)))
 
 
 def test_a_group_of_one_document_is_no_finding():
@@ -54,7 +66,7 @@ def test_without_intervals_nothing_is_claimed_and_the_reason_is_given():
     text = said(margin=None)
     assert "The sample is not random." in text
     assert "untested" in text
-    assert not any(claim in text for claim in ("more common", " rose ", " fell ", "("))
+    assert not any(claim in text for claim in ("is more common", " rose ", " fell ", "("))
 
 
 def test_the_local_readers_results_carry_its_note():
@@ -78,7 +90,7 @@ def test_time_is_cut_as_coarsely_as_still_shows_a_trend(years, periods):
 
 
 def test_months_lead_where_the_dates_span_a_single_year():
-    frames = made_up()
+    frames = made_up(360)
     by_year = frames["prevalence"].filter(pl.col("group_by").is_null()).drop_nulls("year")
     frames["prevalence_by_period"] = by_year.with_columns(
         period=pl.lit("month"), start=pl.date(2020, pl.col("year") - 2000, 1)

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from narrative_pipeline.report.excerpts import LONGEST_SPAN, in_context
+from narrative_pipeline.report.page import render_report
 from narrative_pipeline.report.sections import documents
 from narrative_pipeline.study.local_agreement import AGREEMENT_NOTE
 from narrative_pipeline_tests.report.made_up import made_up, view_of
@@ -17,7 +18,7 @@ from narrative_pipeline_tests.report.made_up import made_up, view_of
 def readable(page):
     """The text that is there without scripts."""
     markup = re.sub(r"<(script|style)\b.*?</\1>", "", page, flags=re.S)
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup.replace("</t", " </t"))).split())
 
 
 def payloads(page):
@@ -30,8 +31,8 @@ def sections(page):
 
 
 @pytest.fixture(scope="module")
-def page(render):
-    return render(view_of(made_up(), speaker="side"))
+def page():
+    return render_report(view_of(made_up(), speaker="side"))
 
 
 def test_names_quotes_and_shares_are_there_without_scripts(page):
@@ -43,13 +44,13 @@ def test_names_quotes_and_shares_are_there_without_scripts(page):
     assert re.search(r"<mark>نحن نتبنى الرأي 0/\d+ بشأن السد.</mark>", page)
 
 
-def test_the_same_tables_give_the_same_bytes(page, render):
-    assert render(view_of(made_up(), speaker="side")) == page
+def test_the_same_tables_give_the_same_bytes(page):
+    assert render_report(view_of(made_up(), speaker="side")) == page
 
 
 def test_every_kind_of_chart_is_valid_vega_lite(page):
     specs = {json.dumps(found["spec"]) for found in payloads(page) if "spec" in found}
-    assert len(specs) == 6
+    assert len(specs) == 7
     for spec in specs:
         alt.Root.validate(json.loads(spec))
 
@@ -58,34 +59,34 @@ def test_metadata_that_was_not_asked_for_stays_out(page):
     assert "not for the report" not in page + json.dumps(payloads(page))
 
 
-def test_without_quotes_passages_are_shown_and_called_passages(render):
-    page = render(view_of(made_up(quotes=False)))
+def test_without_quotes_passages_are_shown_and_called_passages():
+    page = render_report(view_of(made_up(quotes=False)))
     assert "<mark>" not in page
     assert "not evidence for an answer" in readable(page)
     assert "We hold view 0/0 of the dam." in readable(page)
 
 
-def test_a_copy_is_never_a_second_example(render):
+def test_a_copy_is_never_a_second_example():
     frames = made_up(quotes=False)
     copy = pl.col("document_id").is_in(["d002", "d004", "d006"])
     frames["documents"] = frames["documents"].with_columns(
         copy_of=pl.when(copy).then(pl.lit("d000"))
     )
-    shown = set(re.findall(r"d\d{3}", readable(render(view_of(frames)))))
+    shown = set(re.findall(r"d\d{3}", readable(render_report(view_of(frames)))))
     assert len(shown & {"d000", "d002", "d004", "d006"}) == 1
 
 
-def test_the_local_readers_note_stands_by_findings_documents_and_reliability(render):
-    assert readable(render(view_of(made_up(reader="local")))).count(AGREEMENT_NOTE) == 3
+def test_the_local_readers_note_stands_by_findings_documents_and_reliability():
+    assert readable(render_report(view_of(made_up(reader="local")))).count(AGREEMENT_NOTE) == 3
 
 
-def test_a_missing_group_and_a_thin_last_year_are_pointed_out(render):
-    text = readable(render(view_of(made_up(16, groups=("north", "south", None, "south")))))
+def test_a_missing_group_and_a_thin_last_year_are_pointed_out():
+    text = readable(render_report(view_of(made_up(16, groups=("north", "south", None, "south")))))
     assert "No value for side is known for 4 documents" in text
     assert "The last year, 2006, holds only 1 document" in text
 
 
-def test_validation_cost_and_failures_are_shown(render):
+def test_validation_cost_and_failures_are_shown():
     frames = made_up() | {
         "agreement": pl.DataFrame(
             {"question_id": [None, "dam"], "first": "reader", "second": "coders", "documents": 50}
@@ -103,28 +104,28 @@ def test_validation_cost_and_failures_are_shown(render):
             {"call_id": [1, 2], "model": "m", "purpose": "read", "cost": 0.75}
         ).with_columns(instructions=pl.Series(["Old wording.", "Read with care."])),
     }
-    text = readable(render(view_of(frames)))
+    text = readable(render_report(view_of(frames)))
     for expected in (
         "mean kappa of 0.61",
         "d010: refused",
         "$1.50",
         "Read with care.",
-        "damview0view15",
+        "dam view0 view1 5",
     ):
         assert expected in text
 
 
-def test_sections_with_nothing_to_show_are_left_out(render):
-    undated = render(view_of(made_up(narratives=1, years=[], margin=None), compare=()))
+def test_sections_with_nothing_to_show_are_left_out():
+    undated = render_report(view_of(made_up(narratives=1, years=[], margin=None), compare=()))
     assert not {"trends", "groups", "nearest"} & set(sections(undated))
     frames = {name: rows for name, rows in made_up().items() if name in ("documents", "topics")}
-    assert sections(render(view_of(frames))) == ["topics", "methods"]
+    assert sections(render_report(view_of(frames))) == ["topics", "methods"]
 
 
-def test_a_large_corpus_is_bounded_says_so_and_leaves_no_year_or_group_out(render, monkeypatch):
+def test_a_large_corpus_is_bounded_says_so_and_leaves_no_year_or_group_out(monkeypatch):
     monkeypatch.setattr(documents, "MOST_DOCUMENTS", 90)
     monkeypatch.setattr(documents, "TEXT_BYTES", 3000)
-    page = render(view_of(made_up(1200)))
+    page = render_report(view_of(made_up(1200)))
     index, texts = (found for found in payloads(page) if "spec" not in found)
     listed = pl.DataFrame(index["documents"])
     assert listed.height == 90

@@ -51,10 +51,16 @@ def test_names_and_summaries_lead_with_what_sets_a_narrative_apart():
     summaries = summarise([FOR, AGAINST])
     assert summaries.narratives["name"].to_list() == ["Build the dam", "Stop the dam"]
     assert summaries.narratives["summary"][0] == (
-        "Build the dam. The fish will thrive. Water matters."
+        "More than any other narrative, it says: Build the dam. The fish will thrive. "
+        "It also says: Water matters."
     )
     assert summaries.claims.filter(narrative_id=1)["answer"].to_list() == ["b", "b", "a"]
     assert summaries.quotes.is_empty()
+
+
+def test_an_answer_shared_with_one_rival_does_not_name_a_narrative():
+    names = summarise([FOR, (0.05, 0.9, 0.4), (0.05, 0.3, 0.99)]).narratives["name"]
+    assert names.to_list() == ["Build the dam", "Water is trivial", "Fish will die"]
 
 
 def test_a_single_narrative_is_named_by_its_surest_answer():

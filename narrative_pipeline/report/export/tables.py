@@ -6,13 +6,10 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from narrative_pipeline.corpus.spreadsheets import defused
 from narrative_pipeline.report.export.codebook import codebook, portable_names
 from narrative_pipeline.report.export.workbook import write_workbook
 from narrative_pipeline.store.files import replacing
-
-# Apostrophes already there count too, so that taking one off always gives the text back.
-FORMULA = r"^'*(\s*[=+\-@＝＋－＠]|[\t\r])"
-NUMBER = r"^[+\-]?\d+(\.\d+)?$"
 
 
 def export_tables(
@@ -53,11 +50,4 @@ def _write_csv(rows: pl.LazyFrame, path: Path) -> None:
     texts = [name for name, kind in rows.collect_schema().items() if kind == pl.String]
     with replacing(path) as draft:
         # Without the byte-order mark, Excel garbles everything but ASCII.
-        rows.with_columns(map(_defused, texts)).sink_csv(draft, include_bom=True)
-
-
-def _defused(name: str) -> pl.Expr:
-    """An apostrophe before any text that a spreadsheet would run as a formula."""
-    text = pl.col(name)
-    formula = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
-    return pl.when(formula).then("'" + text).otherwise(text).alias(name)
+        rows.with_columns(map(defused, texts)).sink_csv(draft, include_bom=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import date
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import polars as pl
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
+from narrative_pipeline.corpus.spreadsheets import write_text
 from narrative_pipeline.progress import progress
 from narrative_pipeline.report.export.codebook import portable_names
 
@@ -88,16 +90,9 @@ def _excess(name: str, kind: pl.DataType) -> pl.Expr:
 def _write_sheet(
     sheet: Worksheet, frame: pl.LazyFrame, bold: Any, advance: Callable[[int], None]
 ) -> None:
-    def write_text(row: int, column: int, text: str) -> None:
-        # XlsxWriter would copy a text of this shape into the file as markup.
-        if text.startswith("<r>") and text.endswith("</r>"):
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        elif text:
-            sheet.write_string(row, column, text)
-
     schema = frame.collect_schema()
     special = {
-        pl.String: write_text,
+        pl.String: partial(write_text, sheet),
         pl.Boolean: sheet.write_boolean,
         pl.Date: sheet.write_datetime,
     }

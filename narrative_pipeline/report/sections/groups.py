@@ -6,7 +6,7 @@ import polars as pl
 
 from narrative_pipeline.report import charts, shares
 from narrative_pipeline.report.charts import Figure
-from narrative_pipeline.report.findings import sure_differences
+from narrative_pipeline.report.gaps import sure_differences
 from narrative_pipeline.report.section import Section
 from narrative_pipeline.report.sections.trends import MEASURES
 from narrative_pipeline.report.view import StudyView
@@ -28,7 +28,11 @@ def in_groups(rows: pl.DataFrame, values: list[str]) -> pl.DataFrame:
     """The rows of the groups that fit in a figure, each with its `place` there."""
     places = pl.DataFrame({"group_value": values[:MOST_DRAWN]}).with_row_index("place")
     found = rows.join(places, on="group_value", maintain_order="left")
-    return found.rename({"group_by": "column", "group_value": "value"})
+    # "true" or "3" means nothing without its column's name.
+    column, value = pl.col("group_by"), pl.col("group_value")
+    bare = value.str.contains(r"(?i)^(true|false|yes|no|[\d.]+)$")
+    named = found.with_columns(group=pl.when(bare).then(column + ": " + value).otherwise(value))
+    return named.rename({"group_by": "column", "group_value": "value"})
 
 
 def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, Any]:
@@ -46,8 +50,8 @@ def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, A
         "figure": Figure(
             f"Each narrative’s share, by {column}",
             note,
-            charts.group_chart(values),
-            charts.drawn(drawn, "place", "measure"),
+            charts.group_chart(drawn["group"]),
+            charts.drawn(drawn, "place", "group", "measure"),
             {"measure": "Share of"},
         ),
         "table": listed.rows_by_key("group_value", named=True, include_key=True),

@@ -9,7 +9,8 @@ from narrative_pipeline.report.section import Section
 from narrative_pipeline.report.view import StudyView
 from narrative_pipeline.study.summaries import ANSWER_KEY, telling_answers
 
-EXAMPLES = 3
+QUOTES = 3
+PASSAGES = 2
 DOCUMENTS = 5
 
 
@@ -54,6 +55,7 @@ def _best_documents(view: StudyView, telling: pl.DataFrame) -> pl.DataFrame:
         .agg(told=pl.col("score").sum())
     )
     share = pl.col("share")
+    voice = "label_0" if view.settings.get("speaker") in view.labels else "original"
     return (
         view.read_shares.filter(share == share.max().over("document_id"))
         .join(told, on=["document_id", "narrative_id"])
@@ -61,6 +63,8 @@ def _best_documents(view: StudyView, telling: pl.DataFrame) -> pl.DataFrame:
         .join(described(view), on="document_id")
         .sort(-(share**2 * pl.col("told")).round(9), "document_id", "narrative_id")
         .unique("original", keep="first", maintain_order=True)
+        # Five speakers show more than one speaker five times.
+        .sort(pl.int_range(pl.len()).over("narrative_id", voice), maintain_order=True)
         .filter(pl.int_range(pl.len()).over("narrative_id") < DOCUMENTS)
         .collect()
     )
@@ -70,7 +74,7 @@ def _examples(view: StudyView, questions: pl.DataFrame, best: pl.DataFrame) -> p
     """A narrative's quotes, or where the reader gave none, passages of its best documents."""
     quotes = (
         view.table("narrative_quotes")
-        .filter(pl.col("rank") <= EXAMPLES)
+        .filter(pl.col("rank") <= QUOTES)
         .join(questions.lazy(), on=ANSWER_KEY)
         .join(described(view), on="document_id")
         .sort("narrative_id", "rank")
@@ -78,7 +82,7 @@ def _examples(view: StudyView, questions: pl.DataFrame, best: pl.DataFrame) -> p
         .collect()
     )
     unquoted = best.join(quotes, on="narrative_id", how="anti", maintain_order="left").filter(
-        pl.int_range(pl.len()).over("narrative_id") < EXAMPLES
+        pl.int_range(pl.len()).over("narrative_id") < PASSAGES
     )
     passages = unquoted.join(
         best_passages(view, unquoted["document_id"], each=1),

@@ -43,7 +43,9 @@ def _calibration(view: StudyView) -> Figure | None:
     x = alt.X(
         "confidence:Q", scale=scale, axis=alt.Axis(format="%", tickCount=5, title="Confidence")
     )
-    y = alt.Y("accuracy:Q", scale=scale, axis=alt.Axis(format="%", tickCount=5, title="Right"))
+    y = alt.Y(
+        "accuracy:Q", scale=scale, axis=alt.Axis(format="%", tickCount=5, title="How often right")
+    )
     diagonal = alt.Chart(alt.InlineData([{"confidence": end, "accuracy": end} for end in (0, 1)]))
     dots = (
         alt.Chart(charts.ROWS)

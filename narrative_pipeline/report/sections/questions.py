@@ -102,7 +102,9 @@ def _breakdowns(view: StudyView, options: pl.DataFrame) -> list[Figure]:
     def figure(by: str, note: str, chart: alt.FacetChart, rows: pl.DataFrame, axis: str) -> Figure:
         rows = charts.by_measure(panels.join(rows, on=ANSWER_KEY).sort("order", axis), MEASURES)
         note = note if rows["low"].count() else "These estimates have no intervals."
-        return Figure(f"Answers by {by}", note, chart, charts.drawn(rows, axis, *CHOICES), CHOICES)
+        return Figure(
+            f"Answers by {by}", note, chart, charts.drawn(rows, axis, "group", *CHOICES), CHOICES
+        )
 
     figures = []
     for grain in shares.grains(view)[:1]:
@@ -113,6 +115,8 @@ def _breakdowns(view: StudyView, options: pl.DataFrame) -> list[Figure]:
     for column in view.compare:
         if values := shares.group_values(shares.by_group(view, column)):
             rows = view.table("answer_shares").filter(ALL_YEARS, group_by=column).collect()
-            chart = charts.group_chart(values)
-            figures.append(figure(column, RANGE_NOTE, chart, in_groups(rows, values), "place"))
+            rows = in_groups(rows, values)
+            figures.append(
+                figure(column, RANGE_NOTE, charts.group_chart(rows["group"]), rows, "place")
+            )
     return [figure for figure in figures if figure.rows.height]

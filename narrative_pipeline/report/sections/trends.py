@@ -26,7 +26,7 @@ def build(view: StudyView) -> Section | None:
     table = rows.join(periods.select("start").tail(MOST_TABLE_ROWS), on="start", how="semi")
     context = {
         "period": main.period,
-        "stacked": _stacked(view, main, rows),
+        "stacked": _stacked(view, main),
         "trend": _trend(view, main) if len(view.narratives) > 1 else None,
         "finer": [(grain.period, _trend(view, grain)) for grain in finer],
         "counts": _counts(main, periods),
@@ -35,6 +35,11 @@ def build(view: StudyView) -> Section | None:
         "left_out": max(0, main.count - MOST_TABLE_ROWS),
     }
     return Section("trends", "Over time", context)
+
+
+def at_a_glance(view: StudyView) -> Figure | None:
+    grains = shares.grains(view) if view.narratives else []
+    return _stacked(view, grains[0], small=True) if grains else None
 
 
 def _trend(view: StudyView, grain: Grain) -> Figure:
@@ -60,15 +65,17 @@ def _bars(grain: Grain) -> alt.Chart:
     """Bars that stand on their period's first day, a little narrower than the period."""
     return (
         alt.Chart(charts.ROWS)
-        .transform_calculate(half="0.42 * (datum.x2 - datum.x)")
+        .transform_calculate(half="0.4 * (datum.x2 - datum.x)")
         .transform_calculate(x2="datum.x + datum.half", x="datum.x - datum.half")
         .mark_rect(cursor="pointer")
-        .encode(x=charts.time_axis(grain), x2="x2:T")
+        .encode(x=charts.time_axis(grain, padding=4), x2="x2:T")
     )
 
 
-def _stacked(view: StudyView, grain: Grain, rows: pl.DataFrame) -> Figure:
-    rows = charts.by_measure(charts.with_time(rows), {"all documents": "_of_all"})
+def _stacked(view: StudyView, grain: Grain, small: bool = False) -> Figure:
+    rows = charts.with_time(shares.by_time(view, grain))
+    rows = charts.by_measure(rows, {"all documents": "_of_all"})
+    legend = None if small else alt.Legend(title=None, columns=1)
     names = {n.id: f"{n.letter}. {n.name}" for n in view.narratives}
     rows = charts.in_narrative_panels(view, rows).with_columns(
         panel=pl.col("narrative").replace_strict(names)
@@ -81,7 +88,7 @@ def _stacked(view: StudyView, grain: Grain, rows: pl.DataFrame) -> Figure:
         .encode(
             y=alt.Y("top:Q", axis=charts.PERCENT),
             y2="bottom:Q",
-            color=alt.Color("panel:N", scale=colours, legend=alt.Legend(title=None, columns=1)),
+            color=alt.Color("panel:N", scale=colours, legend=legend),
             tooltip=[
                 alt.Tooltip("panel:N", title="Narrative"),
                 *charts.share_tooltip("when", grain.period.capitalize()),
@@ -90,8 +97,10 @@ def _stacked(view: StudyView, grain: Grain, rows: pl.DataFrame) -> Figure:
     )
     return Figure(
         f"How much of the corpus is on the subject, and what it says, by {grain.period}",
-        "Share of all documents, each counted by how far it addresses the subject.",
-        chart.properties(height=260),
+        "Share of all documents, each weighted by how much it says on the subject.",
+        chart.properties(height=108, background="transparent")
+        if small
+        else chart.properties(height=260),
         charts.drawn(rows, "x", "x2"),
     )
 

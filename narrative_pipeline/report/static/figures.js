@@ -1,6 +1,8 @@
 // Draws each figure when it comes near the screen, fitted to the page's width.
 const LEAST_PANEL_WIDTH = 210;
-const PANEL_GAP = 44;
+const PANEL_GAP = 36;
+// Errors only: a chart without intervals warns that its band is empty.
+const OPTIONS = { actions: false, renderer: "svg", logLevel: 1 };
 
 function fitted(spec, rows, width) {
   const withRows = { ...structuredClone(spec), datasets: { ...spec.datasets, rows } };
@@ -9,7 +11,7 @@ function fitted(spec, rows, width) {
     return { ...withRows, width: wide, autosize: { type: "fit-x", contains: "padding" } };
   }
   const panels = new Set(rows.map((row) => row.panel)).size;
-  const room = width - (spec.usermeta?.labelWidth ?? 50) + PANEL_GAP / 3;
+  const room = width - (spec.usermeta?.labelWidth ?? 56) + PANEL_GAP / 2;
   const most = Math.max(1, Math.floor(room / (LEAST_PANEL_WIDTH + PANEL_GAP)));
   withRows.columns = Math.ceil(panels / Math.ceil(panels / most));
   withRows.spec.width = Math.min(560, Math.floor(room / withRows.columns) - PANEL_GAP);
@@ -39,7 +41,7 @@ class Figure {
     if (!this.width) return;
     const spec = await this.spec(this.width);
     this.drawn?.finalize();
-    this.drawn = await vegaEmbed(this.canvas, spec, { actions: false, renderer: "svg" });
+    this.drawn = await vegaEmbed(this.canvas, spec, OPTIONS);
     this.drawn.view.addEventListener("click", (_, item) => {
       const { narrative, question, answer, span, when, column, value, basis } = item?.datum ?? {};
       if (item?.cursor !== "pointer") return;
@@ -55,7 +57,7 @@ class Figure {
     const subtitle = [...chosen, text(".note"), source]
       .flatMap((line) => line.replace(/\s+/g, " ").match(/\S.{0,140}(?= |$)|.{141}/gu) ?? []);
     const spec = { ...(await this.spec(960)), title: { text: text("h3"), subtitle }, padding: 16 };
-    const view = new vega.View(vega.parse(vegaLite.compile(spec).spec), { renderer: "none" });
+    const { view } = await vegaEmbed(document.createElement("div"), spec, OPTIONS);
     const download = `${text("h3").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-")}.${format}`;
     const href = await view.toImageURL(format, format === "png" ? 2 : 1);
     report.element("a", { href, download }).click();
