@@ -39,6 +39,11 @@ class _WordLoader(yaml.BaseLoader):
                     problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
                 )
             seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+class _SettingsLoader(_WordLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         node.value = [(key, value) for key, value in node.value if not _is_null(value)]
         return super().construct_mapping(node, deep)
 
@@ -47,11 +52,12 @@ def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
-def load_yaml(path: Path, model: type[Model]) -> Model:
+def load_yaml(path: Path, model: type[Model], *, keep_blanks: bool = False) -> Model:
+    """A key without a value counts as left out, unless `keep_blanks`."""
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise UserError(f"{path} is over {MAX_YAML_BYTES:,} bytes: is it the right file?")
-        content = yaml.load(path.read_bytes(), _WordLoader)
+        content = yaml.load(path.read_bytes(), _WordLoader if keep_blanks else _SettingsLoader)
     except OSError as error:
         raise UserError(f"Cannot read {path} ({error.strerror}): check the path") from error
     except yaml.MarkedYAMLError as error:
@@ -80,6 +86,8 @@ def validate(model: type[Model], content: Any, source: str) -> Model:
             problem = f"'{place}' is not a setting; {advice}"
         elif fault["type"] == "missing":
             problem = f"'{place}' is missing; add it"
+        elif fault["input"] == "":
+            problem = f"'{place}' is blank; fill it in"
         else:
             reason = fault["msg"].removeprefix("Value error, ")
             found = f", not '{fault['input']}'" if isinstance(fault["input"], str) else ""

@@ -14,23 +14,35 @@ from narrative_pipeline.corpus.unpacking import UnreadableError
 ROW = "_row"
 FAULT = "_fault"
 UNNAMED = "unnamed"
-MISSING_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", ".", "-", "?"]
+MISSING_WORDS = ["na", "n/a", "<na>", "nan", "nat", "null", "none", ".", "-", "?"]
+MISSING_WORDS += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!"]
 _INTEGER = r"^[-+]?(0|[1-9][0-9]{0,17})$"
-_DECIMAL = r"^[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][-+][0-9]+)?$"
+_DECIMAL = r"^[-+]?(((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][-+][0-9]+)?|inf)$"
+# Marks between thousands and before decimals, and the shape that shows a column to use them.
+_GROUPINGS = [
+    (",", ".", r",[0-9]{3}[.,]"),
+    (".", ",", r"\.[0-9]{3}[.,]"),
+    (" ", ",", r"^[^.]* [0-9]{3},"),
+]
 _SAMPLE = 100
+_LONGEST_VALUE = 60
 
 
 def distinct_names(source: str, header: Sequence[str | None], expect: Collection[str]) -> list[str]:
     if len(header) > limits.MAX_COLUMNS:
         reason = f"has over {limits.MAX_COLUMNS:,} columns, the limit; keep those that you need"
         raise UnreadableError(source, reason)
-    names: dict[str, None] = {}
-    for place, cell in enumerate(header, 1):
-        name = column_name(cell or "") or f"{UNNAMED}_{place}"
-        if name in names and name in expect:
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    # Databases add columns such as _id, which give way to the user's own.
+    added = [(cell or "").startswith("_") for cell in header]
+    for place in sorted(range(len(header)), key=added.__getitem__):
+        name = column_name(header[place] or "") or f"{UNNAMED}_{place + 1}"
+        if name in taken and name in expect and not added[place]:
             raise UnreadableError(source, f"has two columns named '{name}'; rename one")
-        names[free_name(name, names)] = None
-    return list(names)
+        names[place] = free_name(name, taken)
+        taken.add(names[place])
+    return [names[place] for place in range(len(header))]
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -83,21 +95,43 @@ def tidy(column: pl.Series) -> pl.Series:
 
 def typed(column: pl.Series) -> pl.Series:
     """Booleans, numbers or dates where every value is one. `007` and `NA` (Namibia) stay text."""
-    values = column.drop_nulls().unique()
+    values = column.drop_nulls()
+    values = values.clear() if (values.str.len_bytes() > _LONGEST_VALUE).any() else values.unique()
     values = values.filter(~values.str.to_lowercase().is_in(MISSING_WORDS))
     if _all_match(values, r"(?i)^(true|false)$"):
         truth = {"true": True, "false": False}
         return column.str.to_lowercase().replace_strict(truth, default=None)
-    if _all_match(values, _INTEGER):
-        return column.cast(pl.Int64, strict=False)
-    # Sections 1.1 and 1.10 are not one number.
-    if _all_match(values, _DECIMAL) and values.cast(pl.Float64).n_unique() == len(values):
-        return column.cast(pl.Float64, strict=False).fill_nan(None)
+    if _all_match(values, r"^[-+−]?(inf|[\d.．][\d.．,\s]*([eE][-+]\d+)?)$"):
+        numbers = _numbers(values)
+        # Sections 1.1 and 1.10 are not one number.
+        if numbers is not None and numbers.n_unique() == len(values):
+            return column.replace_strict(values, numbers, default=None)
     if _all_match(values, r"^\d{4}-\d\d-\d\d$"):
         days = column.str.to_date("%Y-%m-%d", strict=False)
         if days.drop_nulls().n_unique() == len(values):
             return days
-    return column.str.normalize("NFC").str.replace_all(r"\r\n?", "\n")
+    if column.str.contains(r"[\p{M}\r\x00]").any():
+        return column.str.normalize("NFC").str.replace_all(r"\r\n?", "\n").str.replace_all("\0", "")
+    return column
+
+
+def _numbers(values: pl.Series) -> pl.Series | None:
+    """None if they are not all numbers, or if `1.200` beside `30` may mean twelve hundred."""
+    values = values.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    for thousands, point, telltale in _GROUPINGS:
+        shape = (
+            rf"^-?(0|[1-9][0-9]*|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+)([{point}][0-9]+)?$"
+        )
+        if values.str.contains(telltale).any() and _all_match(values, shape):
+            values = values.str.replace_many([thousands, point], ["", "."])
+            break
+    if _all_match(values, _INTEGER):
+        return values.cast(pl.Int64)
+    if not _all_match(values, _DECIMAL):
+        return None
+    fractions = values.filter(values.str.contains(r"\.") & ~values.str.ends_with(".0"))
+    doubtful = len(fractions) < len(values) and _all_match(fractions, r"^-?[1-9]\d{0,2}\.\d{3}$")
+    return None if doubtful else values.cast(pl.Float64)
 
 
 def _all_match(column: pl.Series, shape: str) -> bool:

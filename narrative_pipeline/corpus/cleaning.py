@@ -9,12 +9,15 @@ from collections import Counter
 
 import polars as pl
 
-_DEBRIS = r"[\x00-\x08\x0b\r\x0e-\x1f\x7f\u{85}\u{ad}\u{2028}\u{2029}\u{feff}\u{fb00}-\u{fb06}]"
+# Control characters, ligatures, and what Unicode composition may change.
+_UNUSUAL = (
+    r"[[\p{Cc}--\t\n]\u{ad}\u{2028}\u{2029}\u{feff}\u{fb00}-\u{fb06}"
+    r"\p{M}\u{1100}-\u{11ff}\u{1f71}-\u{1ffd}\u{2126}-\u{212b}\u{f900}-\u{faff}]"
+)
 _REPLACEMENTS = {
-    **{chr(code): "" for code in (0, 0x1A, 0xAD, 0xFEFF)},
-    **{chr(code): " " for code in (*range(1, 9), *range(14, 26), *range(27, 32), 127)},
+    **dict.fromkeys(["\xad\r\n", "\xad\n", "\xad\r", "\xad", "\0", "\x1a", "\ufeff"], ""),
     **dict.fromkeys(["\r\r\n", "\r\n", "\r", "\v", "\x85", "\u2028"], "\n"),
-    **dict.fromkeys(["\xad\r\n", "\xad\n", "\xad\r"], ""),
+    **{chr(code): " " for code in (*range(1, 9), *range(14, 26), *range(27, 32), 127)},
     **{chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},
     "\u2029": "\n\n",
 }
@@ -31,13 +34,9 @@ _DOCUMENT, _LINE = pl.col("document"), pl.col("line")
 def clean_texts(texts: pl.Series) -> pl.Series:
     """The same texts with Unix line ends, composed accents, and page layout undone."""
     texts = texts.fill_null("")
-    dirty = texts.str.contains(_DEBRIS).arg_true()
-    swept = texts.gather(dirty).str.replace_many(_REPLACEMENTS, leftmost=True)
-    texts = _with(texts, dirty, swept)
-    paged = texts.str.contains("\f", literal=True).arg_true()
-    texts = _with(texts, paged, pl.Series(map(_joined_pages, texts.gather(paged)), dtype=pl.String))
-    marked = texts.str.contains(r"[\u{300}-\u{1fff}\u{2126}-\u{10ffff}]").arg_true()
-    texts = _with(texts, marked, texts.gather(marked).str.normalize("NFC")).str.strip_chars()
+    unusual = texts.str.contains(_UNUSUAL).arg_true()
+    texts = _with(texts, unusual, pl.Series(map(_swept, texts.gather(unusual)), dtype=pl.String))
+    texts = texts.str.strip_chars()
     broken = texts.str.contains("\n", literal=True).arg_true()
     if broken.is_empty():
         return texts
@@ -47,6 +46,13 @@ def clean_texts(texts: pl.Series) -> pl.Series:
 
 def _with(texts: pl.Series, places: pl.Series, replacements: pl.Series) -> pl.Series:
     return texts.clone().scatter(places, replacements) if len(places) else texts
+
+
+def _swept(text: str) -> str:
+    for old, new in _REPLACEMENTS.items():
+        if old[0] in text:
+            text = text.replace(old, new)
+    return unicodedata.normalize("NFC", _joined_pages(text) if "\f" in text else text)
 
 
 def _joined_pages(text: str) -> str:
@@ -80,7 +86,10 @@ def _reflow(texts: pl.Series) -> pl.DataFrame:
     in_wrapped = in_wrapped.when(open_).then(
         (size >= 0.6 * width) | runs_on & (size >= 0.3 * width)
     )
-    joins = pl.when(wrapped).then(in_wrapped.otherwise(is_full)).otherwise(runs_on & page_after)
+    # In well-punctuated paragraphs, a page may still have ended in mid-sentence.
+    was_cut = pl.col("too_wide") & pl.col("punctuated") & ~_LINE.str.ends_with(";")
+    in_paragraphs = open_ & ((_next("lower") & page_after) | (_next("small") & was_cut))
+    joins = pl.when(wrapped).then(in_wrapped.otherwise(is_full)).otherwise(in_paragraphs)
     lines = lines.with_columns(joins=(joins & ~_next("item")).fill_null(False))
     lines = lines.filter((pl.col("joins") | page_after).any().over(_DOCUMENT))
     lines = lines.with_columns(following=_next("line"), joined=_previous("joins").fill_null(False))
@@ -107,6 +116,7 @@ def _lines(texts: pl.Series) -> pl.DataFrame:
         gap=_next("place") - pl.col("place") - 1,
         open=~_LINE.str.contains(_SENTENCE_END),
         lower=_LINE.str.contains(r"^[\p{Ll}\p{Lo}]"),
+        small=_LINE.str.contains(r"^\p{Ll}"),
         item=_LINE.str.contains(_ITEM),
         first_word=_LINE.str.find(" ", literal=True).fill_null(size).clip(0, 20),
         width=size.quantile(0.9, "higher").over(_DOCUMENT),
@@ -118,7 +128,10 @@ def _lines(texts: pl.Series) -> pl.DataFrame:
     )
     cuts = pl.col("cut").sum()
     wrapped = (cuts >= 2) & (cuts >= 0.2 * pl.len()) & (pl.col("too_wide").mean() < 0.1)
-    return lines.with_columns(wrapped=wrapped.over(_DOCUMENT))
+    punctuated = (pl.len() >= 10) & (pl.col("small").mean() < 0.25)
+    return lines.with_columns(
+        wrapped=wrapped.over(_DOCUMENT), punctuated=punctuated.over(_DOCUMENT)
+    )
 
 
 def _without_page_numbers(lines: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,8 @@ A text's sketch is a one-permutation MinHash of its overlapping runs of bytes, w
 word breaks and so serves every script. Texts are compared only if a band of their sketches agrees.
 """
 
+from functools import cache
+
 import numba
 import numpy as np
 import polars as pl
@@ -19,16 +21,16 @@ _RUN_BYTES = 24  # about five words of English, or eight characters of Chinese
 _COMPARED_PER_BAND = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _LEAVING = np.uint64(pow(int(_MIX), _RUN_BYTES, 2**64))
-_IN_WORD = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)], np.uint8)
+_SPACE, _MARK, _LETTER = range(3)
 
 
 def signatures(texts: pl.Series) -> pl.DataFrame:
     """Each text's hash, its hash ignoring case and spacing, and its sketch unless it is short."""
-    hashes = list(map(xxh3_64_hexdigest, texts.cast(pl.Binary).to_list()))
-    lowered = texts.str.to_lowercase().str.replace_many(["\xa0", "\u3000"], [" ", " "])
-    data = np.frombuffer(b"".join(lowered.cast(pl.Binary).to_list()), np.uint8)
-    ends = lowered.str.len_bytes().cast(pl.Int64).cum_sum().to_numpy().copy()
-    folded, sketches, sketched = _sign(data, ends, _IN_WORD)
+    encoded = texts.cast(pl.Binary).to_list()
+    hashes = list(map(xxh3_64_hexdigest, encoded))
+    ends = np.cumsum(texts.str.len_bytes().to_numpy(), dtype=np.int64)
+    data = np.frombuffer(b"".join(encoded), np.uint8)
+    folded, sketches, sketched = _sign(data, ends, *_character_tables())
     rows = [row.tobytes() for row in sketches[sketched]]
     places = pl.Series(np.cumsum(sketched) - 1).set(pl.Series(~sketched), None)
     return pl.DataFrame(
@@ -69,25 +71,45 @@ def _same_meaning(copies: pl.Series, sources: pl.Series) -> np.ndarray:
     return passed
 
 
+@cache
+def _character_tables() -> tuple[np.ndarray, np.ndarray]:
+    """The lower case and the kind of each character up to U+FFFF."""
+    characters = list(map(chr, range(0x10000)))
+    lower = [32 if c.isspace() else ord(c.lower()[0]) for c in characters]
+    kinds = [_SPACE if c.isspace() else _LETTER if c.isalnum() else _MARK for c in characters]
+    return np.array(lower, np.uint16), np.array(kinds, np.uint8)
+
+
 @numba.njit(cache=True, nogil=True)
-def _sign(data: np.ndarray, ends: np.ndarray, in_word: np.ndarray) -> tuple:
+def _sign(data: np.ndarray, ends: np.ndarray, lower: np.ndarray, kinds: np.ndarray) -> tuple:
     folded = np.empty(len(ends), np.uint64)
     sketches = np.zeros((len(ends), _BINS), np.uint8)
     sketched = np.zeros(len(ends), np.bool_)
-    letters = np.empty(len(data) + 1, np.uint8)
+    letters = np.empty(len(data) + 3, np.uint8)
     lowest = np.empty(_BINS, np.uint64)
-    empty = np.uint64(0xFFFFFFFFFFFFFFFF)
+    empty, one = np.uint64(0xFFFFFFFFFFFFFFFF), np.uint64(1)
     start = 0
     for row in range(len(ends)):
         code, count, after_space = np.uint64(0), np.uint64(0), False
-        for at in range(np.uint64(start), np.uint64(ends[row])):
-            byte = data[at]
-            is_space = byte <= 32
-            mixed = (code ^ (code >> np.uint64(29)) ^ np.uint64(max(byte, 32))) * _MIX
-            code = code if is_space and after_space else mixed
-            after_space = is_space
-            letters[count] = byte
-            count += np.uint64(in_word[byte])
+        at, end = np.uint64(start), np.uint64(ends[row])
+        while at < end:
+            point, size = np.uint32(data[at]), 1
+            at += one
+            if point >= 0x80:
+                size = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
+                point = np.uint32(point & (0xFF >> (size + 1)))
+                for _ in range(size - 1):
+                    point = np.uint32((point << 6) | (data[at] & 0x3F))
+                    at += one
+            kind = kinds[point] if size < 4 else np.uint8(_MARK)
+            point = np.uint32(lower[point]) if size < 4 else point
+            mixed = ((code << np.uint64(23) | code >> np.uint64(41)) ^ np.uint64(point)) * _MIX
+            code = code if kind == _SPACE and after_space else mixed
+            after_space = kind == _SPACE
+            # A letter takes as many places as it has bytes, which evens out the scripts.
+            letters[count] = point & 0xFF
+            letters[count + one] = letters[count + one + one] = (point >> 8) & 0xFF
+            count += np.uint64(size * (kind == _LETTER))
         folded[row] = code
         sketched[row] = ends[row] - start >= SHORTEST_BYTES and count > 4 * _RUN_BYTES
         start = ends[row]

@@ -137,7 +137,7 @@ def _months() -> dict[str, int]:
     months = {"sept": 9}
     for language in _MONTH_LANGUAGES:
         for pattern in ("MMMM", "MMM", "LLLL"):
-            form = MessageFormat(f"{{day, date, {pattern}}}", language)
+            form = MessageFormat(f"{{day,date,{pattern}}}", language)
             for month in range(1, 13):
                 name = form.format({"day": date(2001, month, 15)})
                 months.setdefault(name.lower().strip("."), month)

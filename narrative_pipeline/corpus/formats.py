@@ -76,7 +76,7 @@ def _html(content: Content, encoding: str | None) -> Extracted:
 
 
 def _markdown(content: Content, encoding: str | None) -> Extracted:
-    text, fields = re.sub(r"\r\n?", "\n", content.text(encoding)), None
+    text, fields = re.sub(r"\r\n?", "\n", content.text(encoding)).replace("\0", ""), None
     if front := _FRONT_MATTER.match(text):
         with suppress(yaml.YAMLError, RecursionError):
             plain = not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(front[1]))

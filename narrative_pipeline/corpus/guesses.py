@@ -62,7 +62,7 @@ def guess_pattern(names: list[str]) -> str | None:
     if all(folders) and len(places) == len(names) and len(set(folders)) > 1:
         folder = _around_date(folders) or "{folder}"
         return f"{folder}/{'{id}' if distinct else '*'}{ending}"
-    if pattern and distinct:
+    if pattern and distinct and len(stems) > 2:
         return pattern + ending
     return "{id}" + ending if distinct and any(folders) else None
 

@@ -22,6 +22,7 @@ from narrative_pipeline.store.tables.corpus import DOCUMENTS
 _MOST_TABLES = 200
 _ROWS_OF_A_LARGE_CORPUS = 2_000_000
 _LONG_WORK_CHARACTERS = 100_000
+_NEVER_TEXT = {".css", ".js", ".gif", ".png", ".jpg", ".jpeg", ".svg", ".webp", ".ico", ".woff2"}
 Table = tuple[CorpusFile | None, pl.DataFrame]  # a table in an archive has no file of its own
 
 
@@ -30,14 +31,11 @@ def inspect_corpus(path: Path, root: Path) -> tuple[dict[str, Any], list[str]]:
     block: dict[str, Any] = {"path": _as_setting(path, root)}
     names, tables, kinds = _survey(CorpusSettings(**block), root)
     texts = [text_column(table) for _, table in tables]
-    if names:
-        # Beside documents, a table is metadata unless it plainly holds documents too.
-        text = "text" if "text" in texts else None
-    else:
-        text = _main_text_column(tables, texts)
+    # Beside documents, a table is metadata unless it plainly holds documents too.
+    text = "text" if names else _main_text_column(tables, texts)
     corpus_tables = [table for _, table in tables if text in table.columns]
     fields = pl.DataFrame()
-    if text:
+    if text and corpus_tables:
         rows = pl.concat(corpus_tables, how="diagonal")
         if columns := guess_columns(rows, text):
             block["columns"] = columns
@@ -46,9 +44,15 @@ def inspect_corpus(path: Path, root: Path) -> tuple[dict[str, Any], list[str]]:
         if pattern := guess_pattern(names):
             block["filename"] = pattern
         fields = _name_fields(names, pattern)
+    others = [f"*.{kind}" for kind in sorted(kinds) if f".{kind}" in _NEVER_TEXT]
     for file, table in tables:
-        if file and text not in table.columns and (key := guess_keys(fields, table)):
-            fields = _add_metadata(block, _as_setting(Path(file.location), root), key, fields)
+        if file and not file.named and text and text not in table.columns:
+            if key := guess_keys(fields, table):
+                fields = _add_metadata(block, _as_setting(Path(file.location), root), key, fields)
+            elif text_column(table) is None or names:
+                others.append(_as_setting(Path(file.location), root))
+    if others:
+        block["exclude"] = others
     found = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(6))
     return block, [f"Files: {found}.", *_choices(block), *_trial(block, root)]
 
@@ -135,11 +139,13 @@ def _choices(block: dict[str, Any]) -> list[str]:
         key = table.get("keys") or table["key"]
         on = key if isinstance(key, str) else ", ".join(key)
         choices.append(f"{Path(table['path']).name} is joined as metadata on {on}.")
+    if others := block.get("exclude"):
+        choices.append(f"Excluded, as neither documents nor their metadata: {', '.join(others)}.")
     return choices
 
 
 def _trial(block: dict[str, Any], root: Path) -> list[str]:
-    """Load with these settings. What only the user can settle is said, and the file still written."""
+    """Load with these settings. A doubt that a further setting would settle is only reported."""
     with tempfile.TemporaryDirectory() as cache:
         try:
             return _description(load_corpus(CorpusSettings(**block), root, Path(cache)))

@@ -19,6 +19,7 @@ _NO_LANGUAGE = {
     "unknown",
     "none",
 }
+_USUAL_CODES = {"nb": "no", "fil": "tl"}  # as lists of stop words and the detector have them
 _SAMPLE_CHARACTERS = 3000
 _LONG_CHARACTERS = 300
 _COMMON_SHARE = 0.02
@@ -40,7 +41,7 @@ def language_code(name: str) -> str | None:
     except (LookupError, ValueError):
         return None
     code = language.prefer_macrolanguage().language
-    return None if code in _NO_LANGUAGE else code
+    return None if code in _NO_LANGUAGE else _USUAL_CODES.get(code or "", code)
 
 
 def language_codes(names: pl.Series) -> pl.Series:

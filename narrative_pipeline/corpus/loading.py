@@ -133,7 +133,8 @@ class _Loading:
                 f"{year.max()!s}, so change or remove that setting"
             )
         if outside := len(self.rows) - len(kept):
-            self.notes.append(f"Outside corpus.years, and left out: {outside:,}.")
+            spans = ", ".join(f"{a}-{b}" if a < b else f"{a}" for a, b in self.settings.years)
+            self.notes.append(f"Outside corpus.years ({spans}), and left out: {outside:,}.")
         self.rows = kept
         if not undated:
             reason = "has no year, though corpus.years is set; give it one, or remove that setting"

@@ -147,12 +147,12 @@ def _read(
 ) -> Iterator[tuple[str, Record | pl.DataFrame]]:
     content = None
     for content in unpack(Content(file.source, file.name, Path(file.location))):
-        named = file.named and content.source == file.source
+        named, packed = file.named and content.source == file.source, content.source != file.source
         if content.suffix in TABLE_SUFFIXES or is_text_table(content, settings):
             yield content.source, _table(content, settings, named)
             continue
         try:
-            yield content.source, _document(content, settings, named, file.named and not named)
+            yield content.source, _document(content, settings, named, file.named and packed)
         except UnreadableError as error:
             if named:
                 raise

@@ -59,7 +59,8 @@ def read_json(content: Content, expect: Collection[str], encoding: str | None) -
         whole = from_json(data)
     except ValueError as error:
         # JSON Lines is often saved as .json.
-        if "trailing characters" in str(error) and data.lstrip().split(b"\n", 1)[0].count(b"}"):
+        first = data.lstrip().split(b"\n", 1)[0].strip()
+        if "trailing characters" in str(error) and first[:1] + first[-1:] == b"{}":
             return read_json_lines(content, expect, encoding)
         reason = f"is not valid JSON ({error}); correct it, or export it again"
         raise UnreadableError(content.source, reason) from error
@@ -69,7 +70,10 @@ def read_json(content: Content, expect: Collection[str], encoding: str | None) -
 def read_json_lines(
     content: Content, expect: Collection[str], encoding: str | None
 ) -> pl.DataFrame:
-    lines = io.TextIOWrapper(io.BytesIO(content.text(encoding).encode()), "utf-8")
+    data = content.text(encoding).encode()
+    if data[:100].lstrip().startswith(b"["):
+        return read_json(content, expect, encoding)
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
     batches = [_frame([], 1)]
     while records := [_line_record(line) for line in islice(lines, _BATCH_ROWS)]:
         batches.append(_frame(records, 1 + _BATCH_ROWS * (len(batches) - 1)))
@@ -107,7 +111,7 @@ def _as_text(source: str, frame: pl.DataFrame, expect: Collection[str]) -> pl.Da
 
 def _line_record(line: str) -> Any:
     try:
-        return from_json(line.lstrip("\ufeff")) if line.strip() else {}
+        return from_json(line.strip("\ufeff,\n")) if line.strip() else {}
     except ValueError as error:
         cause = str(error).partition(" at line")[0]
         return {FAULT: f"is not valid JSON ({cause}); write one object on each line"}
@@ -163,14 +167,13 @@ def _columns(records: list[dict[str, Any]], prefix: str) -> dict[str, pl.Series]
 def _named(source: str, frame: pl.DataFrame, expect: Collection[str]) -> pl.DataFrame:
     """Keys that differ only in spelling, and never meet in a record, are one column."""
     merged: dict[str, pl.Series] = {}
+    spellings: dict[str, str] = {}
     for column in frame.drop(ROW, FAULT, strict=False):
-        name = column_name(column.name)
-        if name not in merged:
-            merged[name] = column
-        elif (merged[name].is_not_null() & column.is_not_null()).any():
-            merged[f"{name}{' ' * len(merged)}"] = column
+        first = spellings.setdefault(column_name(column.name), column.name)
+        if first in merged and not (merged[first].is_not_null() & column.is_not_null()).any():
+            merged[first] = merged[first].fill_null(column)
         else:
-            merged[name] = merged[name].fill_null(column)
+            merged[column.name] = column
     names = distinct_names(source, list(merged), expect)
     ours = frame.select(name for name in (ROW, FAULT) if name in frame.columns)
     return ours.with_columns(map(pl.Series.alias, merged.values(), names))

@@ -45,14 +45,15 @@ def metadata_files(settings: CorpusSettings, root: Path) -> list[Path]:
 
 def corpus_files(settings: CorpusSettings, root: Path) -> list[CorpusFile]:
     """The files that hold documents, in an order that no file system affects."""
-    metadata = {os.path.realpath(path) for path in metadata_files(settings, root)}
-    excluded = [os.path.normpath(_locate(entry, root)) for entry in settings.exclude]
+    others = {os.path.realpath(path) for path in metadata_files(settings, root)}
+    others |= {os.path.realpath(_locate(entry, root)) for entry in settings.exclude}
+    patterns = [entry.replace("\\", "/") for entry in settings.exclude if _WILDCARD.search(entry)]
     files: dict[str, CorpusFile] = {}
     for entry in settings.path:
         found = [
             file
             for file in sorted(_expand(entry, root), key=lambda file: file.source)
-            if file.named or not (file.location in metadata or _is_excluded(file, excluded))
+            if file.named or not _is_excluded(file, others, patterns)
         ]
         if not found:
             raise UserError(f"No files were found at {_locate(entry, root)}: check corpus.path")
@@ -70,13 +71,10 @@ def _locate(entry: str, root: Path) -> Path:
     return root.resolve() / os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111
 
 
-def _is_excluded(file: CorpusFile, patterns: list[str]) -> bool:
+def _is_excluded(file: CorpusFile, paths: set[str], patterns: list[str]) -> bool:
     return any(
-        file.location == pattern
-        or file.location.startswith(pattern + os.sep)
-        or fnmatchcase(file.location, pattern)
-        for pattern in patterns
-    )
+        file.location == path or file.location.startswith(path + os.sep) for path in paths
+    ) or any(fnmatchcase(file.source, pattern) for pattern in patterns)
 
 
 def _expand(entry: str, root: Path) -> Iterator[CorpusFile]:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,9 +14,17 @@ from narrative_pipeline.corpus import limits
 from narrative_pipeline.corpus.sources import is_hidden
 from narrative_pipeline.errors import UserError
 
-ARCHIVE_SUFFIXES = {".zip", ".gz"}
+ARCHIVE_SUFFIXES = {".zip", ".gz", ".tar", ".tgz"}
 # RuntimeError is what zipfile raises for a password, and for a method that it lacks.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 _PIECE_BYTES = 1 << 22
 
 
@@ -128,8 +137,9 @@ class _Unpacker:
     def files(self, content: Content, depth: int) -> Iterator[Content]:
         if depth > limits.MAX_ARCHIVE_DEPTH:
             raise self._refusal(f"nests archives more than {limits.MAX_ARCHIVE_DEPTH} deep")
+        opener = {".zip": self._unzip, ".tar": self._untar}.get(content.suffix, self._gunzip)
         try:
-            for inner in self._gunzip(content) if content.suffix == ".gz" else self._unzip(content):
+            for inner in opener(content):
                 if inner.suffix in ARCHIVE_SUFFIXES:
                     yield from self.files(inner, depth + 1)
                 else:
@@ -147,28 +157,37 @@ class _Unpacker:
             while piece := stream.read(_PIECE_BYTES):
                 self.spend(len(piece))
                 unpacked.write(piece)
-        yield replace(content, name=without_suffix(content.name), held=unpacked.getvalue())
+        name = without_suffix(content.name) + (".tar" if content.suffix == ".tgz" else "")
+        yield replace(content, name=name, held=unpacked.getvalue())
 
     def _unzip(self, content: Content) -> Iterator[Content]:
-        folder = without_suffix(content.name)
         with content.open() as file, zipfile.ZipFile(file) as archive:
-            members = archive.infolist()
+            members = [member for member in archive.infolist() if not member.is_dir()]
             self.spend(sum(member.file_size for member in members), len(members))
             for member in sorted(members, key=lambda member: member.filename):
-                name = _member_name(member)
-                if name.endswith("/") or any(map(is_hidden, name.split("/"))):
-                    continue
-                # Zipping a folder repeats its name inside, which would otherwise enter every id.
-                within = name.removeprefix(f"{PurePosixPath(folder).name}/")
                 with archive.open(member) as stream:
                     data = stream.read(member.file_size + 1)
-                yield Content(f"{content.source}/{name}", f"{folder}/{within}", data)
+                yield from _member(content, _member_name(member), data)
+
+    def _untar(self, content: Content) -> Iterator[Content]:
+        with content.open() as file, tarfile.open(fileobj=file, mode="r:") as archive:
+            members = [member for member in archive if member.isfile()]
+            self.spend(sum(member.size for member in members), len(members))
+            for member in sorted(members, key=lambda member: member.name):
+                if stream := archive.extractfile(member):
+                    yield from _member(content, member.name, stream.read())
+
+
+def _member(archive: Content, name: str, data: bytes) -> Iterator[Content]:
+    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    if parts and not any(map(is_hidden, parts)):
+        name, folder = "/".join(parts), without_suffix(archive.name)
+        # Packing a folder repeats its name inside, which would otherwise enter every id.
+        within = name.removeprefix(f"{PurePosixPath(folder).name}/")
+        yield Content(f"{archive.source}/{name}", f"{folder}/{within}", data)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename.replace("\\", "/")
-    if not member.flag_bits & 0x800:
-        # macOS writes UTF-8 names without the flag that says so.
-        as_utf8 = name.encode("cp437", "replace").decode("utf-8", "replace")
-        name = name if "\ufffd" in as_utf8 else as_utf8
-    return "/".join(part for part in name.split("/") if part not in (".", "..")).lstrip("/")
+    """macOS writes UTF-8 names without the flag that says so."""
+    as_utf8 = member.filename.encode("cp437", "replace").decode("utf-8", "replace")
+    return member.filename if member.flag_bits & 0x800 or "\ufffd" in as_utf8 else as_utf8

@@ -8,6 +8,7 @@ from typing import Annotated
 import yaml
 from pydantic import Field, StringConstraints, field_validator
 
+from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.settings import Settings, load_yaml
 
 NOT_ADDRESSED = "not_addressed"
@@ -23,7 +24,7 @@ class Question(Settings):
     @field_validator("options")
     @classmethod
     def _without_silence(cls, options: dict[str, str]) -> dict[str, str]:
-        if NOT_ADDRESSED in options:
+        if NOT_ADDRESSED in map(column_name, options):
             raise ValueError(f"every question has {NOT_ADDRESSED} already, so leave it out")
         return options
 
@@ -39,14 +40,16 @@ class QuestionFile(Settings):
     @field_validator("questions")
     @classmethod
     def _distinct(cls, questions: list[Question]) -> list[Question]:
-        repeated, count = Counter(question.id for question in questions).most_common(1)[0]
+        # As headers of a table, `Force` and `force` are one.
+        ids = Counter(column_name(question.id) or question.id for question in questions)
+        repeated, count = ids.most_common(1)[0]
         if count > 1:
             raise ValueError(f"the id '{repeated}' is used twice; give each question its own")
         return questions
 
 
 def load_questions(path: Path) -> list[Question]:
-    return load_yaml(path, QuestionFile).questions
+    return load_yaml(path, QuestionFile, keep_blanks=True).questions
 
 
 def dump_questions(questions: Sequence[Question]) -> str:
