@@ -1,12 +1,20 @@
 """Choosing the number of topics, the prior and the bandwidth, on held-out words."""
 
+from itertools import islice
+
 import numpy as np
 from scipy import sparse
 
 from narrative_pipeline.models.coupling import Coupling, bandwidth_for
 from narrative_pipeline.models.topic_kernels import posterior_counts
 from narrative_pipeline.models.topic_start import starting_counts, word_vectors
-from narrative_pipeline.models.topic_steps import Fit, WordCounts, find_topics, log_likelihood
+from narrative_pipeline.models.topic_steps import (
+    Fit,
+    WordCounts,
+    find_topics,
+    log_likelihood,
+    settling,
+)
 
 TOPIC_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 # On real text the held-out likelihood keeps creeping up to hundreds of topics. Each topic must
@@ -18,6 +26,10 @@ _SEARCH_ITERATIONS = 15
 _PRIORS = (0.3, 1.0, 3.0, 10.0, 30.0)
 _BORROWED = (1.0, 3.0, 10.0, 30.0)
 _STEPS = 6
+_MOMENTUM = 0.9
+_REFINING_GAIN = 0.002
+# With less, shares near zero could not recover.
+_LEAST_REFINING_PRIOR = 5.0
 
 
 class HeldOut:
@@ -48,6 +60,18 @@ class HeldOut:
         """How many words' worth of the corpus's topics a document starts with, and the score."""
         scores = {prior: self.score(fit, prior * fit.sizes) for prior in _PRIORS}
         return max(scores.items(), key=lambda item: item[1])
+
+    def refine(self, fit: Fit, training: WordCounts, limit: int) -> Fit:
+        """Settle for as long as it pays: a large corpus gains much, and a small one overfits."""
+        words, score = self.best_prior(fit)
+        prior = max(words, _LEAST_REFINING_PRIOR) * fit.sizes
+        later = settling(fit, training.by_document, training.by_word, prior, _STEPS, _MOMENTUM)
+        for refined in islice(later, limit // _STEPS):
+            earlier, score = score, self.best_prior(refined)[1]
+            if score < earlier + _REFINING_GAIN:
+                break
+            fit = refined
+        return fit
 
     def best_bandwidth(
         self, fit: Fit, coupling: Coupling, features: np.ndarray, prior: float

@@ -5,6 +5,7 @@ the counts or their transpose. Each row is computed whole by one thread, from th
 alone, so no result depends on the number of threads.
 """
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -17,16 +18,25 @@ from narrative_pipeline.models.threads import in_threads
 
 # Below this many products, handing work to another thread costs more than it saves.
 _PRODUCTS_PER_TASK = 2_000_000
+_LINE = 16  # float32 values in a cache line
 
 
 def padded_width(columns: int) -> int:
     return -(-columns // LANES) * LANES
 
 
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty float32 array that starts on a cache line, so that rows span as few as they can."""
+    size = math.prod(shape)
+    spare = np.empty(size + _LINE, np.float32)
+    start = -spare.ctypes.data // spare.itemsize % _LINE
+    return spare[start : start + size].reshape(shape)
+
+
 def padded(values: np.ndarray) -> np.ndarray:
     """A float32 copy with columns of zeros added up to a whole number of lanes."""
-    wide = np.zeros((len(values), padded_width(values.shape[1])), np.float32)
-    wide[:, : values.shape[1]] = values
+    wide = aligned((len(values), padded_width(values.shape[1])))
+    wide[:, : values.shape[1]], wide[:, values.shape[1] :] = values, 0
     return wide
 
 
@@ -45,7 +55,7 @@ def posterior_counts(
     Returns the posterior counts (rows, K), and `own[row] @ other[column]` for each stored count.
     """
     prior = np.zeros_like(own[:1]) if prior is None else prior
-    posterior, fitted = np.empty_like(own), np.empty(counts.nnz, np.float32)
+    posterior, fitted = aligned(own.shape), np.empty(counts.nnz, np.float32)
     arrays = (*_parts(counts), own, other, prior, posterior, fitted)
     _by_rows(counts, own.shape[1] * steps, lambda *rows: _posterior(*arrays, steps, *rows))
     return posterior, fitted

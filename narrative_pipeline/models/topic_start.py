@@ -47,9 +47,9 @@ def starting_counts(
     # A word tells topics apart as far as it points away from the corpus as a whole.
     common = frequencies @ vectors
     common /= np.linalg.norm(common) + np.float32(1e-12)
-    weights = np.linalg.norm(vectors - np.outer(vectors @ common, common), axis=1) + np.float32(
-        1e-12
-    )
+    distinctness = np.linalg.norm(vectors - np.outer(vectors @ common, common), axis=1)
+    # Without the frequencies, small groups of names would take topics that broad subjects need.
+    weights = (distinctness * frequencies) ** 0.7 + np.float32(1e-12)
     telling = np.argsort(-weights, kind="stable")[: _CLUSTERED_PER_TOPIC * n_topics]
     points, weights = directions[telling], weights[telling]
     rng = np.random.default_rng(seed)

@@ -5,12 +5,13 @@ here goes the whole way to the posterior, as EM does, so there is no step size. 
 to whole lanes; `phi` is (words, K) with columns that sum to 1, and weights are unnormalised shares.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from narrative_pipeline.models.topic_kernels import padded, posterior_counts
+from narrative_pipeline.models.topic_kernels import aligned, padded, posterior_counts
 
 _DAMPING = 0.6
 # Spread evenly over the words, as a fraction of an average topic's count. It keeps rare words,
@@ -55,7 +56,7 @@ def find_topics(counts: WordCounts, start: np.ndarray, iterations: int, toleranc
     lengths = by_document.sum(axis=1)
     real = padded(np.ones((1, n_topics)))
     smoothing = real * np.float32(_SEARCH_SMOOTHING * lengths.sum() / n_words / n_topics + 0.01)
-    phi = normalised(padded(start) + smoothing / 100)
+    phi = normalised(padded(start), smoothing / 100)
     weights = np.repeat(real, len(lengths), axis=0)
     prior = np.float32(max(1, _SEARCH_PRIOR * lengths.mean()))
     history: list[float] = []
@@ -67,12 +68,13 @@ def find_topics(counts: WordCounts, start: np.ndarray, iterations: int, toleranc
             converged = len(history) > 1 and history[-1] - history[-2] < tolerance * _CHECK_EVERY
         sizes = topic_sizes(posterior, real)
         weights = posterior + prior * sizes
-        phi = normalised(posterior_counts(by_word, phi, weights)[0] + smoothing)
+        # Small topics get less smoothing, which would otherwise wipe them out.
+        lessened = smoothing * np.minimum(1, 2 * n_topics * sizes)
+        phi = normalised(posterior_counts(by_word, phi, weights)[0], lessened)
         if converged:
             break
     fit = Fit(phi, posterior, sizes, history, iteration, converged)
-    settle(fit, counts.by_document, counts.by_word, prior * sizes, steps=3)
-    return fit
+    return settle(fit, counts.by_document, counts.by_word, prior * sizes, steps=3)
 
 
 def settle(
@@ -81,17 +83,47 @@ def settle(
     by_word: sparse.csr_array,
     prior: np.ndarray,
     steps: int,
-) -> None:
+) -> Fit:
     """Steps on the true counts with light smoothing, which turn topics into word probabilities."""
-    real = (fit.sizes > 0).astype(np.float32)
-    for _ in range(steps):
-        weights = fit.posterior + prior
-        fit.phi = normalised(posterior_counts(by_word, fit.phi, weights)[0] + _SMOOTHING * real)
-        fit.posterior = posterior_counts(by_document, weights, fit.phi)[0]
-    fit.sizes = topic_sizes(fit.posterior, real)
+    return next(settling(fit, by_document, by_word, prior, steps, momentum=0))
 
 
-def normalised(word_counts: np.ndarray) -> np.ndarray:
+def settling(
+    fit: Fit,
+    by_document: sparse.csr_array,
+    by_word: sparse.csr_array,
+    prior: np.ndarray,
+    steps: int,
+    momentum: float,
+) -> Iterator[Fit]:
+    """The fit after every so many steps, without end."""
+    real = np.sign(fit.sizes)
+    phi, weights = fit.phi, fit.posterior + prior
+    phi_ahead, ahead = phi, weights
+    while True:
+        for _ in range(steps):
+            last_phi, last_weights = phi, weights
+            phi = normalised(posterior_counts(by_word, phi_ahead, ahead)[0], _SMOOTHING * real)
+            phi_ahead = _ahead(phi, last_phi, momentum)
+            posterior = posterior_counts(by_document, ahead, phi_ahead)[0]
+            weights = posterior + prior
+            ahead = _ahead(weights, last_weights, momentum)
+        yield replace(fit, phi=phi, posterior=posterior, sizes=topic_sizes(posterior, real))
+
+
+def _ahead(now: np.ndarray, before: np.ndarray, momentum: float) -> np.ndarray:
+    """Further along the last step, but never more than halfway to zero."""
+    if momentum == 0:
+        return now
+    ahead = np.subtract(now, before, out=aligned(now.shape))
+    ahead *= momentum
+    ahead += now
+    return np.maximum(ahead, now / 2, out=ahead)
+
+
+def normalised(word_counts: np.ndarray, smoothing: np.ndarray) -> np.ndarray:
+    """In place."""
+    word_counts += smoothing
     word_counts *= (1 / np.maximum(_column_sums(word_counts), 1e-30)).astype(np.float32)
     return word_counts
 

@@ -46,7 +46,7 @@ class TopicModel(Saveable):
         bandwidth: float | Literal["auto"] = "auto",
         seed: int = 0,
         max_iterations: int = 200,
-        tolerance: float = 5e-4,
+        tolerance: float = 1e-3,
     ) -> None:
         if n_topics != "auto" and not 1 <= n_topics <= MAX_TOPICS:
             raise ValueError(f"n_topics is {n_topics}: give 1 to {MAX_TOPICS}, or 'auto'")
@@ -77,12 +77,13 @@ class TopicModel(Saveable):
                 if self.n_topics == "auto"
                 else (self.n_topics, {})
             )
-            held_out = HeldOut(counts, _HELD_OUT_COUNTS, rng)
+            held_out = HeldOut(counts, max(_HELD_OUT_COUNTS, counts.nnz // 25), rng)
             training = WordCounts(held_out.training)
             damped = training.damped_by_document, training.damped_by_word
             vectors = word_vectors(*damped, self.n_topics_, self.seed)
             start = starting_counts(vectors, training.frequencies, self.n_topics_, self.seed)
         fit = find_topics(training, start, self.max_iterations, self.tolerance)
+        fit = held_out.refine(fit, training, self.max_iterations)
         del training, damped
 
         order = np.arange(fit.sizes.shape[1])
@@ -100,7 +101,7 @@ class TopicModel(Saveable):
             )
         self.pooled_ = self.coupling_.pool(x, fit.posterior)
         # The last steps take the held-out words back.
-        settle(fit, counts, counts.T.tocsr(), self._prior(x, fit.sizes), steps=2)
+        fit = settle(fit, counts, counts.T.tocsr(), self._prior(x, fit.sizes), steps=2)
 
         self.topics_ = np.ascontiguousarray(fit.phi[:, : self.n_topics_].T)
         self.sizes_ = fit.sizes[0, : self.n_topics_]

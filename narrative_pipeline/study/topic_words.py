@@ -20,7 +20,8 @@ _LEAST_LINKED = 0.1
 # words that all of those have: any other word would mark a language. Each one added costs words.
 _FITTED_TEXT = 0.8
 _MOST_FITTED = 3
-_MOST_REWEIGHTING = 4
+# Enough to undo what linking does to a word's rate, and too little to hide a real difference.
+_MOST_REWEIGHTING = 2
 
 
 @dataclass(eq=False)
@@ -99,11 +100,13 @@ def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -
     fitted = min(covered + 1, _MOST_FITTED, in_all.any(axis=1).sum())
     shared = np.flatnonzero(in_all[fitted - 1])
     uses = uses[:, shared]
-    # Links merge some words and split others. Bring each word's rate in each language towards its
-    # rate overall, so that the topics have no difference between languages to explain.
-    expected = uses[:fitted].sum(axis=0) * (uses > 0)
-    expected *= uses.sum(axis=1, keepdims=True) / np.maximum(expected.sum(axis=1, keepdims=True), 1)
-    weights = np.clip((expected + 2) / (uses + 2), 1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING)
+    # Links merge some words and split others. Bring each word's rate in each fitted language
+    # towards its rate overall, so that no topic is spent on the difference between languages.
+    seen, weights = uses[:fitted], np.ones_like(uses)
+    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
+    weights[:fitted] = np.clip(
+        (expected + 2) / (seen + 2), 1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING
+    )
     lexicons = []
     for (each, targets), weight in zip(linked, weights, strict=True):
         rows = np.flatnonzero(np.isin(targets, shared)).astype(np.int32)

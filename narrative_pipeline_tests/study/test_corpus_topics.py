@@ -24,7 +24,7 @@ SUBJECTS = {
         "炮兵 入侵 部队 士兵 军队 战斗",
     ],
     "ja": [
-        "農業 灌漑 肥料 小麦 農家 収穫",
+        "農業 水田 肥料 小麦 農家 収穫",
         "病院 ワクチン 感染 看護 患者 病気",
         "大砲 侵略 部隊 兵士 軍隊 戦闘",
     ],
@@ -38,7 +38,7 @@ class Dictionary:
     def embed(self, texts):
         lists = [" ".join(subjects).split() for subjects in SUBJECTS.values()]
         places = {word: place for words in lists for place, word in enumerate(words)}
-        return np.eye(18)[[places[text] for text in texts]]
+        return np.eye(19)[[places.get(text, 18) for text in texts]]
 
 
 def corpus(seed=0, **sizes):
