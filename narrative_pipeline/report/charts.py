@@ -27,6 +27,7 @@ THEME = {
     "title": {"anchor": "start", "fontSize": 17, "subtitleColor": MUTED, "offset": 18},
     "facet": {"spacing": 32},
 }
+FEW_GROUPS = 6
 ROWS = alt.NamedData("rows")
 COLOUR = alt.Color("colour:N", scale=None)
 PERCENT = alt.Axis(format="%", tickCount=4, title=None)
@@ -174,7 +175,7 @@ def group_chart(labels: pl.Series) -> alt.FacetChart:
         ),
         _dots(base, 70).encode(x=share, tooltip=share_tooltip("group", "Group")),
     ]
-    if few := labels.n_unique() <= 6:
+    if few := labels.n_unique() <= FEW_GROUPS:
         figures = base.mark_text(dy=-13, fontSize=11.5, fontWeight=600, color=INK)
         layers.append(figures.encode(x=share, text=alt.Text("share:Q", format=".0%")))
     chart = _panels(layers, alt.Step(42 if few else 21))

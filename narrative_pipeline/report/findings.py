@@ -15,6 +15,7 @@ from narrative_pipeline.store.tables.estimates import MISSING_GROUP, THE_REST
 
 # A share of fewer documents on the subject than this is an anecdote, however exactly it is known.
 LEAST_WEIGHT = 3
+HOLDS = "This narrative holds "
 UNTESTED = " This gap is untested."
 
 
@@ -67,7 +68,7 @@ def basis(view: StudyView) -> list[str]:
         if read == documents
         else f"{number(read)} of the {counted(documents, 'document')} were read; "
         "the answers of the rest are predicted.",
-        f"Shares are of {shares.ON_SUBJECT}{_how_many(view)}, each weighted by how much it says.",
+        f"Shares are of the {shares.ON_SUBJECT}{_how_many(view)}, each weighted by how much it says.",
     ]
     if overall["low"] is None:
         notes += ["There are no intervals, so no difference is tested."]
@@ -82,7 +83,7 @@ def basis(view: StudyView) -> list[str]:
 def _how_many(view: StudyView) -> str:
     for row in view.table("selection_recall").drop_nulls("missed").collect().to_dicts():
         about = "" if row["documents_read"] == row["documents"] else "about "
-        return f" ({about}{number(row['relevant_read'] + row['missed'])} of them)"
+        return f" ({about}{number(row['relevant_read'] + row['missed'])})"
     return ""
 
 
@@ -112,11 +113,11 @@ def _sizes(view: StudyView) -> Iterator[Finding]:
         of_all = {end: first.overall[f"{end}_of_all"] for end in ("share", "low", "high")}
         yield Finding(
             ["The documents on the subject tell one narrative: ", first, "."],
-            ["It holds ", _share(first.overall | of_all), " of all documents."],
+            [HOLDS, _share(first.overall | of_all), " of all documents."],
         )
         return
     second = others[0]
-    holds: list[Part] = ["It holds ", _share(first.overall), f" of {shares.ON_SUBJECT}, against "]
+    holds: list[Part] = [HOLDS, _share(first.overall), f" of {shares.ON_SUBJECT}, against "]
     holds += [_share(second.overall), " for ", second, "."]
     if first.overall["low"] is None:
         yield Finding(["The largest estimate is for ", first, "."], holds)
@@ -167,7 +168,13 @@ def _stronghold(view: StudyView, column: str, groups: pl.DataFrame) -> Iterator[
         there = _share(best, column=column, value=group)
         yield Finding(
             [narrative, f" is especially common where {column} is {group}."],
-            ["It holds ", there, " there, against ", _share(narrative.overall), " overall."],
+            [
+                HOLDS,
+                there,
+                f" of {shares.ON_SUBJECT} there, against ",
+                _share(narrative.overall),
+                " overall.",
+            ],
         )
 
 
@@ -178,8 +185,8 @@ def _group_gap(
     group, other, more = row["group_value"], row["versus"], row["difference"] > 0
     if other != THE_REST and not more:
         group, other, more = other, group, True
-    evidence: list[Part] = ["It holds "]
-    evidence += [_share(cells[narrative.id, group], column=column, value=group)]
+    there = _share(cells[narrative.id, group], column=column, value=group)
+    evidence: list[Part] = [HOLDS, there, f" of {shares.ON_SUBJECT}"]
     if other == THE_REST:
         gap = number(100 * abs(row["difference"]))
         evidence += [f" there, {gap} points {'more' if more else 'less'} than in the rest."]
@@ -218,7 +225,13 @@ def _changes(view: StudyView) -> Iterator[Finding]:
         before, after = (_share(row, span=row["span"], when=row["when"]) for row in (early, late))
         yield Finding(
             [view.narrative(peak["narrative_id"]), f" {verb} between {first} and {last}."],
-            ["Its share went from ", before, " to ", after, "." if tested else f".{UNTESTED}"],
+            [
+                f"Its share of {shares.ON_SUBJECT} went from ",
+                before,
+                " to ",
+                after,
+                "." if tested else f".{UNTESTED}",
+            ],
         )
     if tested and not supported:
         yield Finding(

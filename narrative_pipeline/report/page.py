@@ -58,7 +58,7 @@ def render_report(study: StudyView, cache_dir: Path | None = None) -> str:
                 basis=basis(study),
                 glance=trends.at_a_glance(study),
                 caution=reader_caution(study),
-                style=_static("report.css"),
+                styles=[_static(path.name) for path in sorted(HERE.glob("static/*.css"))],
                 scripts=[_static(name) for name in scripts],
                 chart_scripts=[Markup(chart_libraries(cache_dir)), _static("figures.js")],
             )

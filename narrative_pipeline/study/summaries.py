@@ -86,8 +86,9 @@ def telling_answers(
     """Rank each narrative's answers by how often it gives them and how seldom the others do.
 
     Besides the answer's `statement`, `probability` and `rank`, a row has `others` (its mean
-    probability in the other narratives), `margin` (its lead over the nearest of them), `documents` (how many read documents give it, each
-    counted by its share of the narrative) and `score`.
+    probability in the other narratives), `margin` (its lead over the nearest of them),
+    `documents` (how many read documents give it, each counted by its share of the narrative)
+    and `score`.
     """
     support = (
         answers.filter(SPOKEN)

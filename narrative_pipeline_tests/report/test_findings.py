@@ -16,10 +16,10 @@ def said(**shape):
 def test_supported_differences_are_given_with_intervals_and_the_denominator():
     text = said(documents=360)
     assert "“View 0 of the dam is right” is more common where side is north." in text
-    assert "100% (95–100%) there, against 0% (0–5%) where it is south" in text
-    assert "fell between 2001 and 2002. Its share went from 67% (62–72%) to 33% (28–38%)" in text
+    assert "100% (95–100%) of documents on the subject there, against 0% (0–5%) where" in text
+    assert "fell between 2001 and 2002." in text
+    assert "went from 67% (62–72%) to 33% (28–38%)" in text
     assert "180 of the 360 documents were read" in text
-    assert "documents on the subject" in text
     assert text.index("No narrative is clearly the largest") > text.index("fell between")
 
 

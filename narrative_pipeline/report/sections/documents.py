@@ -33,7 +33,7 @@ def build(view: StudyView) -> Section | None:
     index = listed.drop("row").with_columns(
         pl.col("salience").round(3),
         pl.when(pl.col("original") != pl.col("document_id")).then("original"),
-        pl.selectors.starts_with("label_").str.slice(0, 300).fill_null(MISSING_GROUP),
+        pl.selectors.starts_with("label_").str.slice(0, 200).fill_null(MISSING_GROUP),
     )
     context = {
         "listed": listed.height,

@@ -24,9 +24,20 @@ def build(view: StudyView) -> Section | None:
     return Section("groups", "Groups", {"comparisons": comparisons}) if comparisons else None
 
 
-def in_groups(rows: pl.DataFrame, values: list[str]) -> pl.DataFrame:
-    """The rows of the groups that fit in a figure, each with its `place` there."""
-    places = pl.DataFrame({"group_value": values[:MOST_DRAWN]}).with_row_index("place")
+def in_groups(view: StudyView, rows: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
+    """The rows of those `groups` that fit in a figure, each with its `place` there."""
+    values = shares.group_values(groups)[:MOST_DRAWN]
+    leading = (
+        charts.in_narrative_panels(view, groups.filter(pl.col("group_value").is_in(values)))
+        .sort(-pl.col("share"), "order", nulls_last=True)
+        .unique("group_value", keep="first", maintain_order=True)
+    )
+    # Many groups show a pattern when those with the same leading narrative stand together.
+    name = [pl.col("group_value") == MISSING_GROUP, pl.col("group_value")]
+    ordered = leading.sort(
+        name if len(values) <= charts.FEW_GROUPS else "order", maintain_order=True
+    )
+    places = ordered.select("group_value").with_row_index("place")
     found = rows.join(places, on="group_value", maintain_order="left")
     # "true" or "3" means nothing without its column's name.
     column, value = pl.col("group_by"), pl.col("group_value")
@@ -37,7 +48,9 @@ def in_groups(rows: pl.DataFrame, values: list[str]) -> pl.DataFrame:
 
 def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, Any]:
     values = shares.group_values(rows)
-    drawn = charts.by_measure(charts.in_narrative_panels(view, in_groups(rows, values)), MEASURES)
+    drawn = charts.by_measure(
+        charts.in_narrative_panels(view, in_groups(view, rows, rows)), MEASURES
+    )
     note = RANGE_NOTE if rows["low"].count() else "These estimates have no intervals."
     if len(values) > MOST_DRAWN:
         note = f"The {MOST_DRAWN} of {len(values):,} groups that say most on the subject. {note}"

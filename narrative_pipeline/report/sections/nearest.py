@@ -7,6 +7,7 @@ from narrative_pipeline.report.section import Section
 from narrative_pipeline.report.view import ALL_YEARS, StudyView
 
 MOST_ROWS = 120_000
+MOST_SPEAKERS = 1000
 SHOWN_WITHOUT_SCRIPTS = 12
 
 
@@ -27,7 +28,11 @@ def build(view: StudyView) -> Section | None:
     )
     if speakers.is_empty():
         return None
-    kept = speakers.filter(pl.col("len").cum_sum() <= MOST_ROWS)["speaker"].to_list()
+    kept = (
+        speakers.filter(pl.col("len").cum_sum() <= MOST_ROWS)["speaker"]
+        .head(MOST_SPEAKERS)
+        .to_list()
+    )
     rows = (
         nearest.filter(pl.col("speaker").is_in(kept))
         .select(

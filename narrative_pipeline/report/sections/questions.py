@@ -113,9 +113,9 @@ def _breakdowns(view: StudyView, options: pl.DataFrame) -> list[Figure]:
             chart = charts.trend_chart(grain)
             figures.append(figure(grain.period, BAND_NOTE, chart, charts.with_time(rows), "x"))
     for column in view.compare:
-        if values := shares.group_values(shares.by_group(view, column)):
+        if (groups := shares.by_group(view, column)).height:
             rows = view.table("answer_shares").filter(ALL_YEARS, group_by=column).collect()
-            rows = in_groups(rows, values)
+            rows = in_groups(view, rows, groups)
             figures.append(
                 figure(column, RANGE_NOTE, charts.group_chart(rows["group"]), rows, "place")
             )

@@ -13,6 +13,7 @@ const more = document.getElementById("more");
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (n, one, many) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const searchWords = () => folded(fields.search.value).split(/\s+/).filter(Boolean);
 
 let loading, index, documents, options, labels, matches;
 
@@ -44,12 +45,14 @@ const ready = () => (loading ??= load());
 
 function searchable(doc) {
   const texts = doc.texts.map((text) => [text.before, text.marked, text.after].join(""));
-  return (doc.folded ??= folded([doc.document_id, ...labels.map((l) => doc[l]), ...texts].join(" ")));
+  return (doc.folded ??= folded(
+    [doc.document_id, ...labels.map((l) => doc[l]), ...texts].join(" "),
+  ));
 }
 
 function inScope() {
   const [from, to] = fields.span.value.split("/");
-  const words = folded(fields.search.value).split(/\s+/).filter(Boolean);
+  const words = searchWords();
   const wanted = labels.map((label) => [label, fields[label].value]).filter(([, value]) => value);
   const basis = fields.basis.value;
   return documents.filter(
@@ -72,7 +75,8 @@ function search() {
   };
   const share = (doc) => narrative?.shares[doc.row] ?? 1;
   const leads = (doc) => index.narratives.every(({ shares }) => shares[doc.row] <= share(doc));
-  const tells = (doc) => doc.salience >= TELLS.salience && (share(doc) >= TELLS.share || leads(doc));
+  const tells = (doc) =>
+    doc.salience >= TELLS.salience && (share(doc) >= TELLS.share || leads(doc));
   const candidates = inScope().filter(chance);
   const telling = narrative ? candidates.filter(tells) : candidates;
   const weight = (doc) => chance(doc) * share(doc) * doc.salience;
@@ -81,9 +85,16 @@ function search() {
   const total = `${counted(found.length, "document", "documents")}: ${read.toLocaleString("en")} read, ${(found.length - read).toLocaleString("en")} predicted.`;
   const notes = [
     !found.length ? "No listed document matches." : total,
-    found.length && narrative && !telling.length && "None tells this narrative strongly; the nearest come first.",
-    narrative && telling.length && `Each gives this narrative the lead or ${percent(TELLS.share)} or more; the strongest come first.`,
-    found.length > read && option !== undefined && `Predicted ones have a chance of ${percent(index.likely)} or more of this answer.`,
+    found.length &&
+      narrative &&
+      !telling.length &&
+      "None tells this narrative strongly; the nearest come first.",
+    narrative &&
+      telling.length &&
+      `Each gives this narrative the lead or ${percent(TELLS.share)} or more; the strongest come first.`,
+    found.length > read &&
+      option !== undefined &&
+      `Predicted ones have a chance of ${percent(index.likely)} or more of this answer.`,
   ];
   present(found, notes.filter(Boolean).join(" "));
 }
@@ -112,9 +123,32 @@ function mix(doc) {
   const part = ({ letter, name, colour, shares }) => {
     const width = shares[doc.row] * doc.salience;
     const title = `${name}: ${percent(shares[doc.row])}`;
-    return element("span", { style: `--colour: ${colour}; width: ${100 * width}%`, title }, width > 0.08 && letter);
+    return element(
+      "span",
+      { style: `--colour: ${colour}; width: ${100 * width}%`, title },
+      width > 0.08 && letter,
+    );
   };
-  return element("span", { class: `mix ${doc.is_read ? "" : "predicted"}` }, index.narratives.map(part));
+  return element(
+    "span",
+    { class: `mix ${doc.is_read ? "" : "predicted"}` },
+    index.narratives.map(part),
+  );
+}
+
+// One line of the excerpt that best explains why the document is listed.
+function preview(doc) {
+  const [word = ""] = searchWords();
+  const texts = doc.texts.filter((text) => text.marked);
+  const found =
+    texts.find((text) => text.option === chosenOption()) ??
+    texts.find((text) => folded(text.marked).includes(word)) ??
+    texts[0];
+  if (!found) return null;
+  const start = found.marked.lastIndexOf(" ", folded(found.marked).indexOf(word) - 40);
+  const line = start > 0 ? `…${found.marked.slice(start + 1)}` : found.marked;
+  const attributes = { class: "preview", dir: "auto", lang: doc.language, "data-kind": found.kind };
+  return element("span", attributes, line);
 }
 
 function entry([doc, ...copies]) {
@@ -128,15 +162,14 @@ function entry([doc, ...copies]) {
     doc.original && `copy of ${doc.original}`,
     copies.length && `and ${counted(copies.length, "copy", "copies")}`,
   ].filter(Boolean);
-  const words = folded(fields.search.value).split(/\s+/).filter(Boolean);
-  const preview =
-    doc.texts.find((text) => text.option === chosenOption()) ??
-    doc.texts.find((text) => words.every((word) => folded(text.marked ?? "").includes(word))) ??
-    doc.texts[0];
   const summary = element(
     "summary",
     {},
-    element("span", { class: `badge ${doc.is_read ? "read" : "predicted"}` }, doc.is_read ? "Read" : "Predicted"),
+    element(
+      "span",
+      { class: `badge ${doc.is_read ? "read" : "predicted"}` },
+      doc.is_read ? "Read" : "Predicted",
+    ),
     element(
       "span",
       {},
@@ -144,7 +177,7 @@ function entry([doc, ...copies]) {
       about.map((text) => element("span", { class: "muted" }, " · ", element("bdi", {}, text))),
     ),
     mix(doc),
-    preview && element("span", { class: "preview", dir: "auto", lang: doc.language }, preview.marked),
+    preview(doc),
   );
   const details = element("details", { class: "document" }, summary);
   details.addEventListener("toggle", () => details.append(body(doc)), { once: true });
@@ -153,7 +186,8 @@ function entry([doc, ...copies]) {
 
 function excerpt(doc, { kind, before, marked, after }) {
   const context = (text) => element("span", { class: "context" }, text);
-  const parts = kind === "quote" ? [context(before), element("mark", {}, marked), context(after)] : marked;
+  const parts =
+    kind === "quote" ? [context(before), element("mark", {}, marked), context(after)] : marked;
   return element("blockquote", {}, element("p", { dir: "auto", lang: doc.language }, parts));
 }
 
@@ -166,16 +200,21 @@ function answerParts(doc, { option, probability, unsupported }) {
       { class: "answer", dir: "auto" },
       element("span", { class: "muted" }, text),
       element(doc.is_read ? "b" : "i", {}, statement),
-      !doc.is_read && element("bdi", { class: "range" }, `\u00a0 predicted, ${percent(probability)} likely`),
+      !doc.is_read &&
+        element("bdi", { class: "range" }, `\u00a0 predicted, ${percent(probability)} likely`),
     ),
-    unsupported && element("p", { class: "caution" }, "Unsupported: the reader’s quote is not in the text."),
+    unsupported &&
+      element("p", { class: "caution" }, "Unsupported: the reader’s quote is not in the text."),
     quote?.marked && excerpt(doc, quote),
-    quote?.reason && element("p", { class: "note" }, "The reader’s reason: ", element("bdi", {}, quote.reason)),
+    quote?.reason &&
+      element("p", { class: "note" }, "The reader’s reason: ", element("bdi", {}, quote.reason)),
   ];
 }
 
 function body(doc) {
-  const shares = index.narratives.map(({ letter, shares }) => `${letter} ${percent(shares[doc.row])}`);
+  const shares = index.narratives.map(
+    ({ letter, shares }) => `${letter} ${percent(shares[doc.row])}`,
+  );
   const passages = doc.texts.filter((text) => text.kind !== "quote");
   const silent = doc.is_read ? "It addresses none of the questions." : "No answer is likely.";
   const first = (answer) => Number(answer.option === chosenOption());
@@ -184,7 +223,13 @@ function body(doc) {
   return element(
     "div",
     { class: "body" },
-    element("p", { class: "note" }, `${basis} ${doc.salience.toFixed(2)}. `, doc.salience > 0 && `Shares: ${shares.join(", ")}. `, !answers.length && silent),
+    element(
+      "p",
+      { class: "note" },
+      `${basis} ${doc.salience.toFixed(2)}. `,
+      doc.salience > 0 && `Shares: ${shares.join(", ")}. `,
+      !answers.length && silent,
+    ),
     answers.flatMap((answer) => answerParts(doc, answer)),
     passages.length && element("h4", {}, EXCERPTS[passages[0].kind]),
     passages.map((text) => excerpt(doc, text)),
@@ -192,7 +237,8 @@ function body(doc) {
 }
 
 function choose(select, value, text = value) {
-  if (![...select.options].some((option) => option.value === value)) select.add(new Option(text, value));
+  if (![...select.options].some((option) => option.value === value))
+    select.add(new Option(text, value));
   select.value = value;
 }
 
@@ -200,7 +246,9 @@ async function show(filters) {
   await ready();
   form.reset();
   const label = fields[`label_${index.labels.indexOf(filters.column)}`];
-  const option = options.findIndex((o) => o.question_id === filters.question && o.answer === filters.answer);
+  const option = options.findIndex(
+    (o) => o.question_id === filters.question && o.answer === filters.answer,
+  );
   if (filters.span) choose(fields.span, filters.span, filters.when);
   if (label) choose(label, filters.value);
   if (option >= 0) fields.option.value = option;

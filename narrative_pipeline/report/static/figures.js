@@ -54,18 +54,23 @@ class Figure {
     const text = (selector) => this.element.querySelector(selector).textContent;
     const chosen = this.choices.map((c) => `${c.previousElementSibling.textContent}: ${c.value}`);
     const source = `${document.title}. ${document.getElementById("scope").textContent}`;
-    const subtitle = [...chosen, text(".note"), source]
-      .flatMap((line) => line.replace(/\s+/g, " ").match(/\S.{0,140}(?= |$)|.{141}/gu) ?? []);
+    const subtitle = [...chosen, text(".note"), source].flatMap(
+      (line) => line.replace(/\s+/g, " ").match(/\S.{0,140}(?= |$)|.{141}/gu) ?? [],
+    );
     const spec = { ...(await this.spec(960)), title: { text: text("h3"), subtitle }, padding: 16 };
     const { view } = await vegaEmbed(document.createElement("div"), spec, OPTIONS);
-    const download = `${text("h3").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-")}.${format}`;
+    const download = `${text("h3")
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, "-")}.${format}`;
     const href = await view.toImageURL(format, format === "png" ? 2 : 1);
     report.element("a", { href, download }).click();
     view.finalize();
   }
 }
 
-const figures = [...document.querySelectorAll("figure.chart")].map((element) => new Figure(element));
+const figures = [...document.querySelectorAll("figure.chart")].map(
+  (element) => new Figure(element),
+);
 for (const figure of figures) {
   const fold = figure.element.closest("details");
   if (fold) fold.addEventListener("toggle", () => fold.open && figure.draw());

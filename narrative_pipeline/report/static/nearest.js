@@ -25,7 +25,12 @@ async function draw() {
   const heading = ([{ year, speaker_read }]) =>
     element("th", { class: speaker_read ? "" : "guess" }, String(year ?? "All years"));
   const ranks = Math.max(...columns.map((rows) => rows.length));
-  const line = (_, rank) => element("tr", {}, columns.map((rows) => cell(rows[rank])));
+  const line = (_, rank) =>
+    element(
+      "tr",
+      {},
+      columns.map((rows) => cell(rows[rank])),
+    );
   table.replaceChildren(
     element("thead", {}, element("tr", {}, columns.map(heading))),
     element("tbody", {}, Array.from({ length: ranks }, line)),
