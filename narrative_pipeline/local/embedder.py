@@ -48,6 +48,7 @@ class Embedder:
     name: str
     revision: str
     max_tokens: int
+    translates = False
     on_subject: float  # the cosine with an interest at which a passage is as likely on it as not
 
     def __init__(self, cache_dir: Path) -> None:
@@ -149,6 +150,7 @@ class MultilingualEmbedder(Embedder):
     name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     revision = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
     max_tokens = 160
+    translates = True
     on_subject = 0.48
 
     @cached_property

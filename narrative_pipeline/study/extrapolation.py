@@ -49,7 +49,7 @@ class Extrapolation(Saveable):
         self.match_spread = np.sqrt((variance + 500) / (len(seen) + 5))
         self.amount_centre = _amounts(read).sum(axis=0) / max(len(read), 1)
 
-        self.read_coordinates = self.likeness.coordinates(read)
+        self.read_codes, self.read_coordinates = codes, self.likeness.coordinates(read)
         features = [*self._features(read), self.read_coordinates]
         given = one_hot(codes, n_answers)
         folds = np.random.default_rng(seed).permutation(len(read)) % FOLDS
@@ -80,18 +80,21 @@ class Extrapolation(Saveable):
         return Prediction(answers, shares, salience)
 
     def drivers(self, evidence_row: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """The read rows that one document attends to most, and the part of its attention on each.
+        """The read rows that do most for one document's prediction, and the part that each does.
 
-        A document with no passage on the subject attends to none.
+        They are like it, and answered as it is predicted to. A document without text has none.
         """
         read = self.read_coordinates.astype(np.float64)
         ridge = read.T @ read + 10 * np.eye(read.shape[1])
         attention = read @ np.linalg.solve(ridge, self.likeness.coordinates(evidence_row)[0])
-        rows = np.argsort(-attention, kind="stable")[: min(_DRIVERS, (attention > 0).sum())]
-        return rows, attention[rows] / attention[attention > 0].sum()
+        given = one_hot(self.read_codes, self.model.n_answers)
+        surprise = given @ np.log(self.predict(evidence_row).answers[0])
+        pull = np.maximum(attention, 0) * np.exp(surprise / np.maximum(given.sum(axis=1), 1))
+        rows = np.argsort(-pull, kind="stable")[: min(_DRIVERS, np.count_nonzero(pull))]
+        return rows, pull[rows] / pull.sum()
 
     def _answers(self, log_odds: np.ndarray, evidence: Evidence) -> np.ndarray:
-        """The best weights are surer than an average over likely ones, the more so the fewer read."""
+        """The best weights are surer than an average over likely ones, above all with few read."""
         doubt = 0.16 / (1 + len(self.read_coordinates) / 100)
         relevant = np.minimum(2 * evidence.amount[:, :1].astype(np.float32), 1)
         return self.model.probabilities(log_odds * (1 - doubt * relevant))

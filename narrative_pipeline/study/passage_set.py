@@ -1,6 +1,6 @@
 """Passages of many documents as arrays, and the rule for which of them are worth embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,7 +70,7 @@ class PassageSet:
     def texts(self, chosen: np.ndarray) -> list[str]:
         return self.frame["text"].gather(chosen).to_list()
 
-    def content(self, vocabulary: list[str], also: tuple[str, ...] = ()) -> sparse.csr_array:
+    def content(self, vocabulary: list[str], also: Sequence[str] = ()) -> sparse.csr_array:
         """1 where a passage has a word that is not a stop word of its own language."""
         found = self.counts.over(vocabulary).astype(np.float32)
         found.data[:] = 1

@@ -27,6 +27,7 @@ from narrative_pipeline.study.passage_set import (
 EMBEDDED_BYTES = 700_000  # about 1,500 full passages
 _FITTED_BYTES = 20_000_000
 _PILOT_PASSAGES = 160
+_HOPELESS = -4.0  # log odds that no cosine is likely to overturn
 _KEPT_PASSAGE = 0.2
 _CONTEXT_WORDS = 2000
 
@@ -92,8 +93,10 @@ class RelevanceModel(Saveable):
         # Part of a phrase counts only as far as the whole is found somewhere: "war" does not
         # stand for "Falklands war" in a corpus that never puts the two together.
         whole = np.maximum(self.words.phrases.sum(axis=0), 1e-9)
-        fullest = np.sort(self._coverage(passages), axis=0)[-1:].sum(axis=0) / whole
+        fullest = self.words.coverage(self.words.present(passages)).max(axis=0, initial=0) / whole
         self.words.phrases *= np.minimum(1, fullest / 0.9) ** 2
+        # Where the words are of no use, their absence says little against a passage.
+        self.wordless = 1.2 + 1.8 * min(1, float(self.words.phrases.sum(axis=0).max()))
 
         self.on_subject: float | None = None
         self.context_words: list[str] = []
@@ -118,7 +121,10 @@ class RelevanceModel(Saveable):
         cues = self._cues(passages, shares)
         self.stand_in = _ridge(cues[pilot], cosines[pilot])
         priority = passages.priority(self._log_odds(cues, np.full(len(passages), np.nan)))
-        self.threshold = affordable(priority, passages.sizes * weights, EMBEDDED_BYTES)
+        cost = passages.sizes * weights
+        self.threshold = affordable(priority, cost, EMBEDDED_BYTES)
+        if cost.sum() > EMBEDDED_BYTES:
+            self.threshold = max(self.threshold, _HOPELESS)
 
     def _learn_company(
         self,
@@ -150,18 +156,16 @@ class RelevanceModel(Saveable):
         self.topic_weights = parts / max(parts.max(initial=0), 1e-3)
         self.topic_weights[list(topic_ids)] = 1
 
-    def _coverage(self, passages: PassageSet) -> np.ndarray:
-        return self.words.coverage(passages.content(self.words.vocabulary, self.words.searched))
-
     def _cues(self, passages: PassageSet, shares: np.ndarray) -> np.ndarray:
         """A column each for words, their company, topics, the words next door, near words and 1."""
-        named = self._coverage(passages).max(axis=1)
+        present = self.words.present(passages)
+        named = self.words.coverage(present).max(axis=1)
         context = -np.expm1(-(passages.content(self.context_words) @ self.context_weights))
         beside = np.zeros(len(passages))
         joined = passages.rows[1:] == passages.rows[:-1]
         beside[1:] = named[:-1] * joined
         beside[:-1] = np.maximum(beside[:-1], 0.7 * named[1:] * joined)
-        near = np.tanh(passages.content(self.words.vocabulary) @ self.words.nearness)
+        near = np.tanh(present @ self.words.nearness)
         topical = (shares @ self.topic_weights)[passages.rows]
         return np.column_stack([named, context, topical, beside, near, np.ones(len(passages))])
 
@@ -169,7 +173,7 @@ class RelevanceModel(Saveable):
         if self.on_subject is None:
             return cues @ [9, 2.5, 0.5, 1, 0, -5.2]
         cosines = np.where(np.isnan(cosines), cues @ self.stand_in, cosines)
-        return 10 * (cosines - self.on_subject) + cues @ [7, 1.5, 0.5, 1, 0, -3.0]
+        return 10 * (cosines - self.on_subject) + cues @ [7, 1.5, 0.5, 1, 0, -self.wordless]
 
     def _embed(
         self, passages: PassageSet, chosen: np.ndarray, embedder: Embedder, cosines: np.ndarray
@@ -181,8 +185,8 @@ class RelevanceModel(Saveable):
 def fit_relevance(
     interest: str | None,
     corpus: IndexedCorpus,
-    topics: object,
-    embedder: Embedder | None,
+    topics: object = None,
+    embedder: Embedder | None = None,
     terms: Mapping[str, Sequence[str]] | None = None,
     topic_ids: Sequence[int] = (),
 ) -> RelevanceModel:

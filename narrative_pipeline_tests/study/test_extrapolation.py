@@ -16,7 +16,7 @@ from narrative_pipeline_tests.study.planted_subject import N_ANSWERS, QUESTIONS,
 
 
 def gather(corpus, interest="The Kariba dam", embedder=None, questions=QUESTIONS, metadata=()):
-    found = fit_relevance(interest, corpus, None, embedder).score(corpus, embedder)
+    found = fit_relevance(interest, corpus, embedder=embedder).score(corpus, embedder)
     return fit_evidence(corpus, found, questions, embedder, metadata).gather(
         corpus, found, embedder
     )
@@ -118,10 +118,13 @@ def test_metadata_predicts_where_the_text_does_not(column):
 def test_drivers_are_read_documents_that_say_the_same(study):
     evidence, codes = study
     model = fit(evidence, codes, np.arange(120))
-    rows, weights = model.drivers(evidence.take([201]))
-    assert (codes[rows[:3], 0] == codes[201, 0]).all()
-    assert (np.diff(weights) <= 0).all()
-    assert 0 < weights.sum() <= 1
+    agreeing = []
+    for row in range(120, 240, 3):
+        rows, weights = model.drivers(evidence.take([row]))
+        agreeing.append(codes[rows[0], 0] == codes[row, 0])
+        assert (np.diff(weights) <= 0).all()
+        assert 0 < weights.sum() <= 1
+    assert np.mean(agreeing) > 0.75
 
 
 def test_saved_models_treat_a_later_document_as_they_did_the_first(tmp_path, monkeypatch):
@@ -129,7 +132,7 @@ def test_saved_models_treat_a_later_document_as_they_did_the_first(tmp_path, mon
     monkeypatch.setattr(evidence_module, "EMBEDDED_BYTES", 3000)
     corpus, codes = planted(60)
     embedder = load_embedder(["en"], tmp_path)
-    relevance = fit_relevance("The Kariba dam", corpus, None, None)
+    relevance = fit_relevance("The Kariba dam", corpus)
     found = relevance.score(corpus, None)
     gatherer = fit_evidence(corpus, found, QUESTIONS, embedder)
     evidence = gatherer.gather(corpus, found, embedder)

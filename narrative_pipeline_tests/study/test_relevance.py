@@ -19,14 +19,14 @@ def embedder(request, cache):
 
 
 def about(interest, corpus, embedder=None, **options):
-    model = fit_relevance(interest, corpus, None, embedder, **options)
+    model = fit_relevance(interest, corpus, embedder=embedder, **options)
     return np.flatnonzero(model.score(corpus, embedder).scores >= 0.5).tolist()
 
 
 @pytest.mark.parametrize("filler", [2, 25])
 def test_finds_the_documents_and_their_passages(embedder, filler):
     corpus, codes = planted(30, filler)
-    found = fit_relevance("The Kariba dam", corpus, None, embedder).score(corpus, embedder)
+    found = fit_relevance("The Kariba dam", corpus, embedder=embedder).score(corpus, embedder)
     assert ((found.scores >= 0.5) == (codes[:, 0] > 0)).all()
     likely = found.passages.filter(score=found.passages["score"].clip(0.5))
     spans = likely.join(corpus.documents, on="document_id").select("text", "start", "end")
@@ -40,13 +40,13 @@ def test_no_document_is_about_an_absent_subject(embedder, interest):
 
 
 def test_names_the_word_that_no_document_uses():
-    assert fit_relevance("The Crimean War", planted(30)[0], None, None).unmatched == ["crimean"]
+    assert fit_relevance("The Crimean War", planted(30)[0]).unmatched == ["crimean"]
 
 
 @pytest.mark.parametrize("interest", [None, "  "])
 def test_no_interest_takes_the_whole_corpus(interest):
     corpus = planted(12, 25)[0]
-    found = fit_relevance(interest, corpus, None, None).score(corpus, None)
+    found = fit_relevance(interest, corpus).score(corpus, None)
     assert (found.scores == 1).all()
     assert found.passages["document_id"].n_unique() == 12
 
@@ -67,7 +67,9 @@ def test_no_interest_takes_the_whole_corpus(interest):
     ],
 )
 def test_matches_the_forms_and_the_parts_of_an_interest(interest, texts):
-    corpus = index([*texts, "A foreign film won.", "Iran voted.", *ELSEWHERE])
+    corpus = index(
+        [*texts, "A foreign film won.", "Iran voted.", "Who knows who came?", *ELSEWHERE]
+    )
     assert about(interest, corpus) == list(range(len(texts)))
 
 
@@ -84,8 +86,7 @@ def test_topics_that_the_analyst_chose_raise_their_documents():
     shares = np.eye(2)[[0, 1, 0, 0, 0, 0, 0, 0, 0]]
     corpus = IndexedCorpus(plain.documents, plain.counts, shares)
     unaided, aided = (
-        fit_relevance("dam", corpus, None, None, topic_ids=ids).score(corpus, None).scores
-        for ids in ([], [1])
+        fit_relevance("dam", corpus, topic_ids=ids).score(corpus, None).scores for ids in ([], [1])
     )
     assert aided[1] > unaided[1]
     assert aided[2] == unaided[2]
@@ -97,7 +98,10 @@ def test_an_english_interest_selects_in_any_language(cache):
         "es": ["Hay que erradicar la pobreza extrema.", "El equipo ganó el partido de fútbol."],
         "zh": ["农村贫困人口大幅减少。", "我们建设了新的铁路和机场。"],
     }
-    corpus = index(sum(texts.values(), []), [code for code in texts for _ in range(2)])
+    corpus = index(
+        [text for pair in texts.values() for text in pair],
+        [code for code in texts for _ in range(2)],
+    )
     embedder = load_embedder(texts, cache)
     assert about("Poverty", corpus, embedder) == [0, 2, 4]
     assert about("贫困", corpus, embedder) == [0, 2, 4]
@@ -105,7 +109,7 @@ def test_an_english_interest_selects_in_any_language(cache):
 
 def test_a_saved_model_scores_a_document_the_same_in_any_company(embedder, tmp_path, monkeypatch):
     corpus = planted(30, 25)[0]
-    model = fit_relevance("The Kariba dam", corpus, None, embedder)
+    model = fit_relevance("The Kariba dam", corpus, embedder=embedder)
     together = model.score(corpus, embedder).scores
     model.save(tmp_path / "model")
     monkeypatch.setattr(passage_set, "_BATCH_BYTES", 3000)
@@ -121,7 +125,7 @@ def test_embedding_is_bounded_and_the_rest_is_still_found(cache, monkeypatch):
     base, codes = planted(900)
     corpus = index([f"{text} Item {row}." for row, text in enumerate(base.documents["text"])])
     embedder = load_embedder(["en"], cache)
-    model = fit_relevance("The Kariba dam", corpus, None, embedder)
+    model = fit_relevance("The Kariba dam", corpus, embedder=embedder)
     asked, embed = [], embedder.embed
     monkeypatch.setattr(embedder, "embed", lambda texts: asked.extend(texts) or embed(texts))
     scores = model.score(corpus, embedder).scores
