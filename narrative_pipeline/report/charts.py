@@ -13,7 +13,7 @@ from narrative_pipeline.report.shares import Grain
 from narrative_pipeline.report.view import StudyView
 from narrative_pipeline.report.wording import wrapped
 
-INK, MUTED, RULE = "#1c1f23", "#5c636b", "#e4e2dc"
+INK, MUTED, RULE, SLATE = "#1c1f23", "#5c636b", "#e4e2dc", "#34506b"
 THEME = {
     "font": "Inter, 'Helvetica Neue', 'Segoe UI', Arial, sans-serif",
     "background": "white",

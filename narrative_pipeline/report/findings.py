@@ -68,7 +68,8 @@ def basis(view: StudyView) -> list[str]:
         if read == documents
         else f"{number(read)} of the {counted(documents, 'document')} were read; "
         "the answers of the rest are predicted.",
-        f"Shares are of the {shares.ON_SUBJECT}{_how_many(view)}, each weighted by how much it says.",
+        f"Shares are of the {shares.ON_SUBJECT}{_how_many(view)}, "
+        "each weighted by how much it says.",
     ]
     if overall["low"] is None:
         notes += ["There are no intervals, so no difference is tested."]
@@ -131,7 +132,8 @@ def _sizes(view: StudyView) -> Iterator[Finding]:
 def _groups(view: StudyView) -> Iterator[Finding]:
     for column in view.compare if len(view.narratives) > 1 else ():
         groups = shares.by_group(view, column).filter(
-            pl.col("group_value") != MISSING_GROUP, pl.col("weight") >= LEAST_WEIGHT
+            ~pl.col("group_value").is_in([MISSING_GROUP, THE_REST]),
+            pl.col("weight") >= LEAST_WEIGHT,
         )
         cells = {(row["narrative_id"], row["group_value"]): row for row in groups.to_dicts()}
         differences = sure_differences(view, column).filter(

@@ -81,7 +81,7 @@ def chart_libraries(cache_dir: Path | None) -> str:
 def _bundle() -> str:
     import vl_convert
 
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 def _static(name: str) -> Markup:

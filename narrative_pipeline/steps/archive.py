@@ -57,13 +57,13 @@ class Inputs:
         text = (self.root / CONFIG_NAME).read_text(encoding="utf-8-sig")
         scalars = [token for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken)]
         for token in reversed(scalars):
-            if token.value in self.renamed:
+            if token.value in self.renamed and token.start_mark and token.end_mark:
                 value = json.dumps(self.renamed[token.value], ensure_ascii=False)
                 text = text[: token.start_mark.index] + value + text[token.end_mark.index :]
         return text
 
     def _add_corpus(self, entry: str) -> None:
-        alone = self.graph.settings.corpus.model_copy(update={"path": [entry]})
+        alone = self.graph.settings.corpus_alone.model_copy(update={"path": [entry]})
         found = corpus_files(alone, self.root)
         first = found[0]
         files = {file.source: Path(file.location) for file in found}

@@ -19,6 +19,8 @@ NAME_WIDTH = 60
 # An answer that every narrative gives still says what a narrative is about, if nothing else does.
 COMMON_GROUND = 0.05
 OWN_MARGIN = 0.2
+FEWEST_ANSWERS = 0.5
+LEAST_PROBABILITY = 0.4
 # A bare comma or "and" may only be part of a list, and a name cut there would change its sense.
 CLAUSE_END = re.compile(r"[;:]\s|[；：]|\s[–—(]|,\s(?:and|so|which|with)\s|,?\s(?:but|because)\s")
 SENTENCE_ENDS = ".!?。！？؟"
@@ -108,14 +110,16 @@ def telling_answers(
     lead = 0.75 * pl.col("margin").clip(0) + 0.25 * (
         probability - pl.col("others").fill_null(0)
     ).clip(0)
+    # Where silence counts as an answer, one narrative may be that of saying nothing.
+    speaks = probability.filter(SPOKEN).sum().over("narrative_id") >= FEWEST_ANSWERS
     return (
-        when_addressed(narrative_answers)
+        when_addressed(narrative_answers.filter(speaks))
         .with_columns(others=others, margin=probability - rival.fill_null(0))
         .join(support, on=["narrative_id", *ANSWER_KEY])
         .join(statements.select(*ANSWER_KEY, "statement"), on=ANSWER_KEY)
         # The root keeps a question that everyone answers from drowning a rarer, sharper one.
         .with_columns(score=pl.col("documents").sqrt() * probability * (lead + COMMON_GROUND))
-        .filter(probability >= 0.4, pl.col("documents") > 0)
+        .filter(probability >= LEAST_PROBABILITY, pl.col("documents") > 0)
         .sort("narrative_id", -pl.col("score").round(9), *ANSWER_KEY)
         .unique(by_question, keep="first", maintain_order=True)
         .with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("narrative_id"))
@@ -160,7 +164,11 @@ def _names(telling: pl.DataFrame, ids: list[int]) -> dict[int, str]:
         if row["narrative_id"] not in names and name not in names.values():
             names[row["narrative_id"]] = name
     for place, narrative in enumerate(ids, 1):
-        lack = "no answer of its own" if narrative in telling["narrative_id"] else "no clear answer"
+        lack = (
+            "no answer of its own"
+            if narrative in telling["narrative_id"]
+            else "says little or nothing"
+        )
         names.setdefault(narrative, f"Narrative {place} ({lack})")
     return names
 

@@ -14,13 +14,17 @@ FOR, AGAINST = (0.95, 0.8, 0.99), (0.05, 0.1, 0.99)
 TYPES = {"quote": pl.String, "quote_start": pl.Int32, "unsupported": pl.Boolean}
 
 
-def summarise(profiles, quote=lambda document, question: None, copies=None, unsupported=()):
+def summarise(
+    profiles, quote=lambda document, question: None, copies=None, unsupported=(), silent=None
+):
     """Ten documents for each narrative, which give its likeliest answers."""
     chances, shares, answers = [], [], []
     for narrative, profile in enumerate(profiles):
         for question, chance in zip(QUESTIONS, profile, strict=True):
-            chances += [(narrative, question.id, "a", chance)]
-            chances += [(narrative, question.id, "b", 1 - chance)]
+            speaks = 0.01 if narrative == silent else 0.6
+            chances += [(narrative, question.id, "not_addressed", 1 - speaks)]
+            chances += [(narrative, question.id, "a", speaks * chance)]
+            chances += [(narrative, question.id, "b", speaks * (1 - chance))]
         for document in (f"{narrative}-{i}" for i in range(10)):
             for other in range(len(profiles)):
                 shares.append((document, other, float(other == narrative), 1.0))
@@ -65,6 +69,11 @@ def test_an_answer_shared_with_one_rival_does_not_name_a_narrative():
 
 def test_a_single_narrative_is_named_by_its_surest_answer():
     assert summarise([FOR]).narratives["name"].to_list() == ["Water matters"]
+
+
+def test_a_narrative_of_silence_is_not_named_after_a_stray_answer():
+    names = summarise([FOR, AGAINST], silent=1).narratives["name"]
+    assert names[1] == "Narrative 2 (says little or nothing)"
 
 
 def test_twins_never_share_a_name():

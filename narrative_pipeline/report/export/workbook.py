@@ -17,6 +17,7 @@ from narrative_pipeline.report.export.codebook import portable_names
 
 MOST_ROWS = 1_048_575  # below the heading
 MOST_CHARACTERS = 32_767  # in a cell, where one such as an emoji counts twice
+LONGEST_SHEET_NAME = 31
 MOST_DIGITS = 15
 FIRST_DATE = date(1900, 3, 1)
 ROWS_AT_ONCE = 20_000
@@ -37,7 +38,7 @@ def write_workbook(path: Path, tables: Mapping[str, pl.LazyFrame]) -> list[str]:
                 said = ["has more rows than a sheet holds, so use its CSV or Parquet file"]
             else:
                 frame, said = _fitted(frame)
-                _write_sheet(book.add_worksheet(name), frame, bold, advance)
+                _write_sheet(book.add_worksheet(name[:LONGEST_SHEET_NAME]), frame, bold, advance)
             contents.write_row(place, 0, [name, heights[name], "; ".join(said)])
             notes += [f"In the workbook, {name} {note}." for note in said]
     return notes

@@ -38,7 +38,8 @@ def _calibration(view: StudyView) -> Figure | None:
     bands = view.table("calibration").filter(pl.col("answers") > 0).collect()
     if bands.is_empty():
         return None
-    error = (bands["confidence"] - bands["accuracy"]).abs().dot(bands["answers"])
+    gap, answers = (pl.col("confidence") - pl.col("accuracy")).abs(), pl.col("answers")
+    error = bands.select((gap * answers).sum() / answers.sum()).item()
     scale = alt.Scale(domain=[0, 1])
     x = alt.X(
         "confidence:Q", scale=scale, axis=alt.Axis(format="%", tickCount=5, title="Confidence")
@@ -49,7 +50,7 @@ def _calibration(view: StudyView) -> Figure | None:
     diagonal = alt.Chart(alt.InlineData([{"confidence": end, "accuracy": end} for end in (0, 1)]))
     dots = (
         alt.Chart(charts.ROWS)
-        .mark_circle(color="#34506b", opacity=0.85)
+        .mark_circle(color=charts.SLATE, opacity=0.85)
         .encode(
             size=alt.Size("answers:Q", scale=alt.Scale(type="sqrt", range=[15, 300]), legend=None),
             tooltip=[
@@ -64,7 +65,7 @@ def _calibration(view: StudyView) -> Figure | None:
         "Are predictions as sure as they should be?",
         f"Each read document was predicted as if unread. On the dashed line, confidence matches "
         f"how often the prediction is right; the mean gap is "
-        f"{100 * error / bands['answers'].sum():.1f} points. Larger dots hold more answers.",
+        f"{100 * error:.1f} points. Larger dots hold more answers.",
         alt.layer(line, dots).encode(x=x, y=y).properties(height=280),
         bands.select("confidence", "accuracy", "answers"),
     )

@@ -17,7 +17,6 @@ CHOICES = {"asked": "Question", "measure": "Share of"}
 # With fewer read documents than this, a narrative's answer is mostly the model's prior.
 LEAST_SUPPORT = 2
 MOST_POINTS = 60_000
-SLATE = "#34506b"
 
 
 def build(view: StudyView) -> Section | None:
@@ -67,7 +66,7 @@ def _picture(view: StudyView, heat: pl.DataFrame) -> Figure:
         x=alt.X("letter:N", axis=alt.Axis(orient="top", labelAngle=0, title=None, ticks=False)),
         y=alt.Y("row:N", sort=order, axis=alt.Axis(title=None, labelLimit=560)),
     )
-    shade = alt.Scale(domain=[0, 1], range=["#f4f6f8", SLATE], interpolate="lab")
+    shade = alt.Scale(domain=[0, 1], range=["#f4f6f8", charts.SLATE], interpolate="lab")
     cells = base.mark_rect(stroke="white", cursor="pointer").encode(
         color=alt.Color("probability:Q", scale=shade, legend=None),
         opacity=alt.condition("datum.thin", alt.value(0), alt.value(1)),
@@ -94,7 +93,7 @@ def _breakdowns(view: StudyView, options: pl.DataFrame) -> list[Figure]:
         answers.with_columns(
             panel=pl.Series(charts.panel_titles(answers["statement"].to_list())),
             asked=pl.lit(f"{place}. {wrapped(answers['text'][0], 110, 1)[0]}"),
-            colour=pl.lit(SLATE),
+            colour=pl.lit(charts.SLATE),
         )
         for place, answers in enumerate(options.partition_by("question_id"), 1)
     ).select(*ANSWER_KEY, "order", "panel", "asked", "colour", question="question_id")

@@ -1,5 +1,7 @@
 """The narratives over time."""
 
+from statistics import median
+
 import altair as alt
 import polars as pl
 
@@ -22,7 +24,7 @@ def build(view: StudyView) -> Section | None:
     main, *finer = grains
     rows = shares.by_time(view, main)
     periods = rows.unique("start", keep="first", maintain_order=True)
-    last, usual = periods.row(-1, named=True), periods["documents"].tail(6).head(-1).median()
+    last, usual = periods.row(-1, named=True), median(periods["documents"].tail(6).head(-1))
     table = rows.join(periods.select("start").tail(MOST_TABLE_ROWS), on="start", how="semi")
     context = {
         "period": main.period,
@@ -107,12 +109,12 @@ def _stacked(view: StudyView, grain: Grain, small: bool = False) -> Figure:
 
 def _counts(grain: Grain, periods: pl.DataFrame) -> Figure:
     read = pl.col("documents_read")
-    kinds = {"read": (0, read), "predicted": (read, pl.col("documents"))}
+    kinds = {"read": (read * 0, read), "predicted": (read, pl.col("documents"))}
     rows = pl.concat(
         charts.with_time(periods).select(
             *("x", "x2", "span", "when"),
             basis=pl.lit(kind),
-            bottom=pl.lit(0, pl.Int64) + bottom,
+            bottom=bottom,
             top=top,
             count=top - bottom,
         )

@@ -13,6 +13,7 @@ const more = document.getElementById("more");
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (n, one, many) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const yearSpan = (year) => [+year, +year + 1].map((y) => String(y).padStart(4, "0")).join("/");
 const searchWords = () => folded(fields.search.value).split(/\s+/).filter(Boolean);
 
 let loading, index, documents, options, labels, matches;
@@ -34,7 +35,7 @@ async function load() {
   }
   const distinct = (value) => [...new Set(documents.map(value))].filter(Boolean).sort();
   for (const year of distinct((doc) => doc.when?.slice(0, 4))) {
-    fields.span.add(new Option(year, `${year}/${String(+year + 1).padStart(4, "0")}`));
+    fields.span.add(new Option(year, yearSpan(year)));
   }
   for (const label of labels.filter((label) => !fields[label].parentElement.hidden)) {
     fields[label].append(...distinct((doc) => doc[label]).map((value) => new Option(value, value)));
@@ -250,6 +251,7 @@ async function show(filters) {
     (o) => o.question_id === filters.question && o.answer === filters.answer,
   );
   if (filters.span) choose(fields.span, filters.span, filters.when);
+  if (filters.column === "year") choose(fields.span, yearSpan(filters.value), filters.value);
   if (label) choose(label, filters.value);
   if (option >= 0) fields.option.value = option;
   fields.narrative.value = filters.narrative ?? "";
