@@ -5,14 +5,14 @@ and once for every unobserved document that it stands for. Whatever the predicto
 its bias. A second, smaller stage of trusted observations corrects the first in the same way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-CHUNK = 65_536
+LEAST_SPREAD = 1e-5  # no prediction is taken as certain
 SAMPLE_PART = 0.5  # of a variance; the rest is what the predictions lead one to expect
 FEWEST_TRUSTED = 20
 PRIOR_AGREEMENTS = 1.0  # imagined for each answer, so that one never given stays as it is
@@ -43,22 +43,26 @@ class Stage:
     leverage: np.ndarray | float = 0.0  # of each row on the fit that its error was left out of
     dispersion: float = 1.0  # squared errors, as a multiple of p(1 - p)
 
-    def weights(self, rows: np.ndarray | slice) -> np.ndarray:
-        """How many other documents each would stand for, as a column."""
-        chance = (self.inclusion[rows] * self.response)[:, None]
+    def weights(self) -> np.ndarray:
+        """How many other documents each row stands for, as a column."""
+        chance = (self.inclusion[self.rows] * self.response)[:, None]
         return np.divide(1 - chance, chance, out=np.zeros_like(chance), where=chance > 0)
 
     def adjustment(self) -> np.ndarray:
-        return (1 - self.leverage + self.weights(self.rows)) * self.errors
+        return (1 - self.leverage + self.weights()) * self.errors
 
 
 @dataclass(frozen=True)
 class Outcome:
     """How each document divides among some columns, of which the first is silence."""
 
-    predicted: np.ndarray
+    source: np.ndarray  # predictions, shared with other outcomes
+    columns: slice
     stages: tuple[Stage, ...]
-    mapping: np.ndarray  # from the first stage's columns to the last one's
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.source[:, self.columns]
 
     @property
     def is_corrected(self) -> bool:
@@ -66,40 +70,64 @@ class Outcome:
 
     def values(self) -> np.ndarray:
         """A stand-in for each document's outcome. Their sum over any cell is its estimate."""
-        values = self.predicted @ self.mapping
+        values = self.predicted.astype(float)
         for stage in self.stages:
             values[stage.rows] += stage.adjustment()
         return values
 
-    def totals(self, members: sparse.csr_array) -> Totals:
-        """Sum over cells; `members` (documents, cells) counts a document once for each copy.
 
-        The columns are the outcome's, followed by each one's rivals (see `with_rivals`).
-        """
-        extend = with_rivals(np.eye(len(self.mapping)))
-        shape = (members.shape[1], extend.shape[1])
-        estimate, variance, doubt, weighted_doubt = np.zeros((4, *shape))
-        size, unreachable = np.zeros((2, shape[0], 1))
-        last = self.stages[-1]
-        for start in range(0, members.shape[0], CHUNK):
-            rows = slice(start, start + CHUNK)
-            cells = members[rows].T
-            expected = self.predicted[rows] @ (self.mapping @ extend)
-            spread = _spread(expected)
-            noise = sum(stage.dispersion * stage.weights(rows) for stage in self.stages)
-            estimate += cells @ expected
-            doubt += cells @ spread
-            weighted_doubt += cells @ (spread * last.weights(rows))
-            variance += (1 - SAMPLE_PART) * (_squared(cells) @ (spread * noise))
-            size += cells @ np.ones((len(expected), 1))
-            unreachable += cells @ (last.inclusion[rows, None] == 0).astype(float)
-        for stage in self.stages:
-            cells, weights = members[stage.rows].T, stage.weights(stage.rows)
-            estimate += cells @ (stage.adjustment() @ extend)
-            squares = weights * (1 + weights) * (stage.errors @ extend) ** 2
-            variance += SAMPLE_PART * (_squared(cells) @ squares)
-        known, observed = cells @ (last.observed @ extend), cells @ np.ones((len(last.rows), 1))
-        return Totals(estimate, known, variance, doubt, weighted_doubt, size, observed, unreachable)
+def totals(outcomes: Sequence[Outcome], members: sparse.csr_array) -> list[Totals]:
+    """Sum outcomes that were made together. `members` (documents, cells) counts copies too.
+
+    The columns are each outcome's, followed by each one's rivals (see `with_rivals`).
+    """
+    found = {}
+    for is_corrected in (False, True):
+        alike = {at: one for at, one in enumerate(outcomes) if one.is_corrected == is_corrected}
+        if alike:
+            found |= dict(zip(alike, _totals_of_alike(list(alike.values()), members), strict=True))
+    return [found[at] for at in range(len(outcomes))]
+
+
+def _totals_of_alike(outcomes: list[Outcome], members: sparse.csr_array) -> Iterator[Totals]:
+    from narrative_pipeline.models.survey_kernel import sum_predictions
+
+    own, silence, factors = [], [], []
+    for outcome in outcomes:
+        first, last = outcome.stages[0], outcome.stages[-1]
+        start, stop = outcome.columns.start, outcome.columns.stop
+        own += [*range(start, stop), *range(start + 1, stop)]
+        silence += [-1] * (stop - start) + [start] * (stop - start - 1)
+        rates = [1 / stage.response if stage.response else 1.0 for stage in (first, last)]
+        dispersions = [first.dispersion * outcome.is_corrected, last.dispersion]
+        factors += [rates + dispersions] * (2 * (stop - start) - 1)
+    sums, counts = np.zeros((members.shape[1], 4, len(own))), np.zeros((members.shape[1], 2))
+    sum_predictions(
+        outcomes[0].source,
+        np.array(own),
+        np.array(silence),
+        first.inclusion,
+        last.inclusion,
+        np.array(factors, float).T.copy(),
+        members.indptr.astype(np.int32, copy=False),
+        members.indices.astype(np.int32, copy=False),
+        members.data,
+        LEAST_SPREAD,
+        sums,
+        counts,
+    )
+    size, unreachable = counts.T[..., None]
+    widths = [2 * outcome.predicted.shape[1] - 1 for outcome in outcomes]
+    for outcome, block in zip(outcomes, _blocks(widths), strict=True):
+        estimate, variance, doubt, weighted_doubt = sums[..., block].transpose(1, 0, 2)
+        variance *= 1 - SAMPLE_PART
+        for stage in outcome.stages:
+            cells, weights = members[stage.rows].T, stage.weights()
+            estimate += cells @ with_rivals(stage.adjustment())
+            squares = weights * (1 + weights) * with_rivals(stage.errors) ** 2
+            variance += SAMPLE_PART * (cells.power(2) @ squares)
+        known, observed = cells @ with_rivals(stage.observed), cells @ np.ones_like(weights)
+        yield Totals(estimate, known, variance, doubt, weighted_doubt, size, observed, unreachable)
 
 
 def with_rivals(columns: np.ndarray) -> np.ndarray:
@@ -119,13 +147,13 @@ def observe(
 
     An observed row's prediction must come from a fit without that row.
     """
-    outcomes = []
+    outcomes, predicted = [], np.ascontiguousarray(predicted, np.float32)
     for block in _blocks(sizes):
         present = ~np.isnan(observed[:, block.start])
         seen = observed[present, block]
         errors = seen - predicted[rows[present], block]
         stage = Stage(rows[present], seen, errors, inclusion, _share(present))
-        outcomes.append(Outcome(predicted[:, block], (stage,), np.eye(seen.shape[1])))
+        outcomes.append(Outcome(predicted, block, (stage,)))
     return _with_dispersions(outcomes)
 
 
@@ -133,9 +161,9 @@ def correct(
     outcomes: Sequence[Outcome], rows: np.ndarray, trusted: np.ndarray, inclusion: np.ndarray
 ) -> list[Outcome]:
     """Correct outcomes by trusted values for a random part of their observed rows."""
-    corrected = []
-    for outcome, block in zip(outcomes, _blocks([len(o.mapping) for o in outcomes]), strict=True):
-        first = outcome.stages[0]
+    corrected, mapped = [], outcomes[0].source.copy()
+    for outcome in outcomes:
+        first, block = outcome.stages[0], outcome.columns
         present = ~np.isnan(trusted[:, block.start]) & np.isin(rows, first.rows)
         if present.sum() < FEWEST_TRUSTED:
             corrected.append(outcome)
@@ -147,7 +175,8 @@ def correct(
         errors = (truth - given @ mapping) / (1 - leverage)  # with each row left out in turn
         second = Stage(rows[present], truth, errors, inclusion, _share(present), leverage)
         stages = (replace(first, errors=first.errors @ mapping), second)
-        corrected.append(Outcome(outcome.predicted, stages, mapping))
+        mapped[:, block] = outcome.predicted @ mapping
+        corrected.append(Outcome(mapped, block, stages))
     return _with_dispersions(corrected)
 
 
@@ -170,8 +199,8 @@ def _with_dispersions(outcomes: list[Outcome]) -> list[Outcome]:
     found, expected = np.zeros((2, 2, 2))  # by whether corrected, and by stage
     for outcome in outcomes:
         for index, stage in enumerate(outcome.stages):
-            weights = stage.weights(stage.rows) * (1 + stage.weights(stage.rows))
-            spread = _spread(outcome.predicted[stage.rows] @ outcome.mapping)
+            weights = stage.weights() * (1 + stage.weights())
+            spread = _spread(outcome.predicted[stage.rows])
             found[int(outcome.is_corrected), index] += (weights * stage.errors**2).sum()
             expected[int(outcome.is_corrected), index] += (weights * spread).sum()
     ratios = np.divide(found, expected, out=np.ones_like(found), where=expected > 0)
@@ -188,12 +217,7 @@ def _with_dispersions(outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def _spread(probabilities: np.ndarray) -> np.ndarray:
-    # No prediction is taken as certain.
-    return np.maximum(probabilities * (1 - probabilities), 1e-5)
-
-
-def _squared(cells: sparse.csc_array) -> sparse.csc_array:
-    return sparse.csc_array((cells.data**2, cells.indices, cells.indptr), shape=cells.shape)
+    return np.maximum(probabilities * (1 - probabilities), LEAST_SPREAD)
 
 
 def _share(present: np.ndarray) -> float:
@@ -201,5 +225,5 @@ def _share(present: np.ndarray) -> float:
 
 
 def _blocks(sizes: Sequence[int]) -> list[slice]:
-    ends = np.cumsum(sizes)
+    ends = np.cumsum(sizes).tolist()
     return [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]

@@ -36,8 +36,9 @@ class PublishedStudy:
 
     def write_sheet(self, path: Path, size: int = 100, seed: int = 0) -> int:
         """Write a blind coding sheet for some of the read documents, and say for how many."""
-        answers = self._table("answers")
-        read = self._table("selected_documents").join(answers, "document_id", "semi")
+        answers, chosen = self._table("answers"), self._table("selected_documents")
+        read = chosen.join(answers, "document_id", "semi")
+        read = read.with_columns(pl.col("inclusion_probability") * len(read) / len(chosen))
         drawn = draw_sheet(read, size, seed)
         texts = self.sql(
             "SELECT document_id, text FROM documents WHERE document_id IN (SELECT unnest(?))",

@@ -170,4 +170,4 @@ def _catch_up(need: np.ndarray, so_far: np.ndarray, waiting: np.ndarray, size: i
 
 def _keys(document_ids: pl.Series, text_hashes: pl.Series | None) -> np.ndarray:
     names = document_ids if text_hashes is None else document_ids + "\n" + text_hashes
-    return np.fromiter(map(xxh3_64_intdigest, names.cast(pl.Binary)), np.uint64, len(names))
+    return np.fromiter(map(xxh3_64_intdigest, names.cast(pl.Binary).to_list()), np.uint64)

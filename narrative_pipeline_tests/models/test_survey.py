@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from narrative_pipeline.models import survey
 from narrative_pipeline.models.intervals import shares
-from narrative_pipeline.models.survey import correct, observe
+from narrative_pipeline.models.survey import correct, observe, totals
 from narrative_pipeline_tests.surveys import N_ANSWERS, world
 
 WORLD = world()
@@ -19,12 +18,12 @@ PREDICTORS = {
 
 
 def intervals(outcomes, of_speaking=False):
-    return np.concatenate([shares(o.totals(CELLS))[of_speaking] for o in outcomes], axis=2)
+    return np.concatenate([shares(sums)[of_speaking] for sums in totals(outcomes, CELLS)], axis=2)
 
 
 def true_shares(of_speaking=False):
-    totals = (CELLS.T @ TRUTH).reshape(3, 4, 3)[..., int(of_speaking) :]
-    return (totals / totals.sum(axis=2, keepdims=True)).reshape(3, -1)
+    sums = (CELLS.T @ TRUTH).reshape(3, 4, 3)[..., int(of_speaking) :]
+    return (sums / sums.sum(axis=2, keepdims=True)).reshape(3, -1)
 
 
 def coverage(runs, truth):
@@ -86,14 +85,12 @@ def test_a_question_left_unanswered_at_random_is_still_estimated_fairly():
     assert runs[:, 0, 0, :3].mean(axis=0) == pytest.approx(true_shares()[0, :3], abs=0.05)
 
 
-def test_values_add_up_to_the_totals_whatever_the_chunks(monkeypatch):
+def test_values_add_up_to_the_totals():
     read = WORLD.read(100)
     rows = read.rows[:30]
     outcome = correct(
         surveyed(PREDICTORS["fair"], read), rows, TRUTH[rows][::-1], read.inclusion * 0.3
     )[0]
-    whole = outcome.totals(CELLS)
+    (whole,) = totals([outcome], CELLS)
     assert CELLS.T @ outcome.values() == pytest.approx(whole.estimate[:, :3])
-    monkeypatch.setattr(survey, "CHUNK", 70)
-    for part, expected in zip(outcome.totals(CELLS), whole, strict=True):
-        assert part == pytest.approx(expected)
+    assert whole.estimate[:, 3:] == pytest.approx(whole.estimate[:, [2, 1]], abs=1e-3)

@@ -149,7 +149,7 @@ def census_differences(documents, says, speaker):
     outcome = observe(0 * observed + 0.5, [2], rows, observed, np.ones(len(says)))[0]
     planned = plan_contrasts(documents, ["side"], speaker, rows)
     names = pl.DataFrame({"answer": ["no", "yes"]})
-    return pl.concat(differences(outcome, names, planned, False)).filter(answer="yes")
+    return pl.concat(differences([outcome], [names], planned, False)).filter(answer="yes")
 
 
 def test_repeated_speakers_do_not_make_differences_out_of_nothing():

@@ -7,6 +7,7 @@ only some documents, and a speaker heard ten times counts once.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from narrative_pipeline.models.intervals import Interval, shares
-from narrative_pipeline.models.survey import Outcome, Totals
+from narrative_pipeline.models.survey import Outcome, Totals, totals
 from narrative_pipeline.store.tables.estimates import MISSING_GROUP, THE_REST
 from narrative_pipeline.study.estimates.cells import group_values, membership, number
 from narrative_pipeline.study.estimates.shares import why_no_interval
@@ -35,13 +36,23 @@ class Contrasts:
     voices: sparse.csr_array  # (voices, documents)
     voice_group: np.ndarray
     voice_speaker: np.ndarray
-    earlier: np.ndarray  # the same speaker's voice in the group before, or -1
+    follows: np.ndarray  # whether the voice before is the same speaker's, in the group before
 
     def by_group(self, values: np.ndarray) -> np.ndarray:
-        return _sums(self.voice_group, values, self.members.shape[1])
+        return np.bincount(self.voice_group, values, self.members.shape[1])
 
     def versus(self, by_group: np.ndarray) -> np.ndarray:
         return np.roll(by_group, 1, axis=0) if self.is_yearly else by_group.sum(axis=0) - by_group
+
+    @cached_property
+    def speaker_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Speakers in each group, in what it is set against, and in the two together."""
+        own = np.bincount(self.voice_group)
+        if self.is_yearly:
+            return own, self.versus(own), own + self.versus(own) - self.by_group(self.follows)
+        voices = np.bincount(self.voice_speaker)
+        only_here = self.by_group(voices[self.voice_speaker] == 1)
+        return own, len(voices) - only_here, np.full(len(own), len(voices))
 
 
 def plan_contrasts(
@@ -80,31 +91,51 @@ def plan_contrasts(
                 sparse.csr_array(entries, shape=(len(keys), len(documents))),
                 keys % len(groups),
                 np.unique(keys // len(groups), return_inverse=True)[1],
-                np.where(follows, np.arange(len(keys)) - 1, -1),
+                follows,
             )
         )
     return planned
 
 
 def differences(
-    outcome: Outcome, names: pl.DataFrame, planned: Sequence[Contrasts], of_speaking: bool
+    outcomes: Sequence[Outcome],
+    names: Sequence[pl.DataFrame],
+    planned: Sequence[Contrasts],
+    of_speaking: bool,
 ) -> list[pl.DataFrame]:
-    """Rows for the outcome's columns, which `names` describes; silence is not one of_speaking."""
-    values = outcome.values() if planned else outcome.predicted
-    return [_differences(outcome, values, names, one, of_speaking) for one in planned]
+    """Rows for each outcome's columns, which `names` describes; silence is not one of_speaking."""
+    return [
+        _differences(outcome, sums, named, plan, of_speaking)
+        for plan in planned
+        for outcome, sums, named in zip(
+            outcomes, totals(outcomes, plan.members), names, strict=True
+        )
+    ]
 
 
 def _differences(
-    outcome: Outcome, values: np.ndarray, names: pl.DataFrame, plan: Contrasts, of_speaking: bool
+    outcome: Outcome, sums: Totals, names: pl.DataFrame, plan: Contrasts, of_speaking: bool
 ) -> pl.DataFrame:
-    totals = outcome.totals(plan.members)
-    sides = totals, Totals(*map(plan.versus, totals))
-    first, second = (shares(side)[of_speaking] for side in sides)
-    speakers, other_speakers, together = _speaker_counts(plan)
+    sides = sums, Totals(*map(plan.versus, sums))
+    own, other = (shares(side) for side in sides)
+    first, second = own[of_speaking], other[of_speaking]
+    size, other_size = (
+        side.size[:, 0] * (1 - of_speaking * of_all.value[:, 0])
+        for side, (of_all, _) in zip(sides, (own, other), strict=True)
+    )
+    speakers, other_speakers, together = plan.speaker_counts
     fewest = np.minimum(speakers, other_speakers)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tops = plan.voices @ values[:, int(of_speaking) :]
-        variance = _speaker_variance(plan, tops, first.value, second.value, sides, of_speaking)
+        tops = np.ascontiguousarray((plan.voices @ outcome.values()).T[int(of_speaking) :])
+        bottoms = tops.sum(axis=0)
+        variance = np.column_stack(
+            [
+                _speaker_variance(plan, column, bottoms, (share, size), (other_share, other_size))
+                for column, share, other_share in zip(
+                    tops, first.value.T, second.value.T, strict=True
+                )
+            ]
+        )
         freedom = np.maximum(fewest - 1, 1)[:, None]
         margin = stdtrit(freedom, 0.975) * np.sqrt(variance * (freedom + 1) / freedom)
     # Where answers are rare, the error of reading alone is the safer guide (Newcombe's rule).
@@ -117,7 +148,7 @@ def _differences(
         pl.when(pl.Series(np.isnan(gap[:, 0]))).then(pl.lit(SILENT_SIDE)),
         pl.when(pl.Series(fewest < FEWEST_SPEAKERS)).then(pl.lit(FEW_SPEAKERS)),
     )
-    basis = pl.select(no_interval=reason, speakers=pl.Series(together))[plan.groups]
+    basis = pl.select(no_interval=reason, speakers=pl.Series(together.astype(int)))[plan.groups]
     figures = {
         name: pl.Series(part[plan.groups].clip(-1, 1).ravel(), nan_to_null=True)
         for name, part in zip(("difference", "low", "high"), interval, strict=True)
@@ -131,49 +162,32 @@ def _differences(
 def _speaker_variance(
     plan: Contrasts,
     tops: np.ndarray,
-    share: np.ndarray,
-    other_share: np.ndarray,
-    sides: tuple[Totals, Totals],
-    of_speaking: bool,
+    bottoms: np.ndarray,
+    side: tuple[np.ndarray, np.ndarray],
+    other_side: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
-    """The sum, over speakers, of each one's squared pull on the difference."""
-    bottoms, group = tops.sum(axis=1, keepdims=True), plan.voice_group
-    size, other_size = (
-        side.size * (1 - of_speaking * shares(side)[0].value[:, :1]) for side in sides
-    )
-    pull = (tops - share[group] * bottoms) / size[group]
-    own = plan.by_group(pull**2)
+    """The sum, over speakers, of each one's squared pull on the difference in one share.
+
+    Each voice adds `tops` to the share's numerator and `bottoms` to its denominator. A side is
+    the share and the denominator, for each group.
+    """
+    (share, size), (other_share, other_size), group = side, other_side, plan.voice_group
+    excess = tops - share[group] * bottoms
+    own = plan.by_group(excess**2)
     if plan.is_yearly:
-        other = plan.versus(own)
-        other_pull = np.where(plan.earlier[:, None] >= 0, pull[plan.earlier], 0)
+        other, shared = plan.versus(own), plan.by_group(excess * np.roll(excess, 1) * plan.follows)
     else:
         # The rest is a speaker's whole say, less their voice in the group itself.
-        all_tops = _sums(plan.voice_speaker, tops, plan.voice_speaker.max() + 1)
-        all_bottoms = all_tops.sum(axis=1, keepdims=True)
-        whole = (all_tops**2).sum(axis=0) - 2 * other_share * (all_tops * all_bottoms).sum(axis=0)
-        whole += other_share**2 * (all_bottoms**2).sum()
-        theirs = all_tops[plan.voice_speaker] - other_share[group] * all_bottoms[plan.voice_speaker]
-        outside = theirs - (tops - other_share[group] * bottoms)
-        other = (whole + plan.by_group(outside**2 - theirs**2)) / other_size**2
-        other_pull = outside / other_size[group]
+        speaker, rest = plan.voice_speaker, other_share[group]
+        top, bottom = np.bincount(speaker, tops), np.bincount(speaker, bottoms)
+        whole = (top**2).sum() - 2 * other_share * (top * bottom).sum()
+        whole += other_share**2 * (bottom**2).sum()
+        theirs = top[speaker] - rest * bottom[speaker]
+        outside = theirs - (tops - rest * bottoms)
+        other, shared = (
+            whole + plan.by_group(outside**2 - theirs**2),
+            plan.by_group(excess * outside),
+        )
+    variance = own / size**2 + other / other_size**2 - 2 * shared / (size * other_size)
     # One imagined dissenting document a side keeps unanimous groups from looking certain.
-    dissent = 1 / (size + 2) ** 2 + 1 / (other_size + 2) ** 2
-    return (own + other - 2 * plan.by_group(pull * other_pull)).clip(0) + dissent
-
-
-def _speaker_counts(plan: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Speakers in each group, in what it is set against, and in the two together."""
-
-    def count(voices: np.ndarray) -> np.ndarray:
-        return np.bincount(plan.voice_group[voices], minlength=plan.members.shape[1])
-
-    own = count(np.arange(len(plan.voice_group)))
-    if plan.is_yearly:
-        return own, plan.versus(own), own + plan.versus(own) - count(plan.earlier >= 0)
-    voices = np.bincount(plan.voice_speaker)
-    only_here = count(voices[plan.voice_speaker] == 1)
-    return own, len(voices) - only_here, np.full(len(own), len(voices))
-
-
-def _sums(places: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    return np.column_stack([np.bincount(places, column, count) for column in values.T])
+    return variance.clip(0) + 1 / (size + 2) ** 2 + 1 / (other_size + 2) ** 2

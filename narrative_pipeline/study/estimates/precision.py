@@ -26,8 +26,7 @@ def precision(
     """
     read = Sample(read_rows, codes, design.inclusion_probabilities(read_rows))
     widest = 0.0
-    for outcome in answer_outcomes(predicted, n_answers, read):
-        totals = whole_corpus(outcome, sources)
+    for totals in whole_corpus(answer_outcomes(predicted, n_answers, read), sources):
         if why_no_interval(totals)[0]:
             return math.inf
         _, low, high = shares(totals)[0]

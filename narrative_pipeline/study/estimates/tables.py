@@ -53,10 +53,9 @@ def estimate(
     narratives = narrative_outcome(prediction.shares, prediction.salience, model, read, trusted)
     ids = [int(narrative) for narrative in model.ids_]
     contrasts = plan_contrasts(documents, compare, speaker, sources)
-    gaps = differences(narratives, pl.DataFrame({"narrative_id": ids}), contrasts, True)
-    for outcome, question in zip(answers, questions, strict=True):
-        names = pl.DataFrame({"question_id": question.id, "answer": question.answers})
-        gaps += differences(outcome, names, contrasts, False)
+    names = [pl.DataFrame({"question_id": q.id, "answer": q.answers}) for q in questions]
+    gaps = differences([narratives], [pl.DataFrame({"narrative_id": ids})], contrasts, True)
+    gaps += differences(answers, names, contrasts, False)
     speaking = speaking_outcome(prediction.salience, model, read)
     dated = len(periods.labels) > 0
     frames = {

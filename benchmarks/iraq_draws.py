@@ -1,0 +1,123 @@
+"""Simulated readings of the Iraq table, with the product's own draw and predictor.
+
+The project and the draws are kept in benchmarks/results/iraq_draws; delete it to start afresh.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+import yaml
+
+from benchmarks.common import RESULTS, data_path
+from narrative_pipeline.models.narratives import NarrativeModel
+from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.project import Project
+from narrative_pipeline.steps.context import Context
+from narrative_pipeline.store.tables.study import DOCUMENT_RELEVANCE
+from narrative_pipeline.study.answers import encode_answers
+from narrative_pipeline.study.estimates.outcomes import Sample
+from narrative_pipeline.study.evidence import Evidence
+from narrative_pipeline.study.extrapolation import Prediction, fit_extrapolation
+from narrative_pipeline.study.questions import Question, answer_counts, load_questions
+from narrative_pipeline.study.sampling import Design, Sampling, draw_round, round_sizes
+from narrative_pipeline.study.table_reader import read_answer_table
+
+FOLDER = RESULTS / "iraq_draws"
+
+
+@dataclass(frozen=True)
+class Iraq:
+    documents: pl.DataFrame
+    questions: list[Question]
+    codes: np.ndarray  # the whole reference table
+    relevance: np.ndarray
+    evidence: Evidence
+    model: NarrativeModel  # fitted to the whole table, so that narratives' shares have a truth
+
+    @property
+    def n_answers(self) -> list[int]:
+        return answer_counts(self.questions)
+
+    def census(self) -> Sample:
+        return Sample(np.arange(len(self.codes)), self.codes, np.ones(len(self.codes)))
+
+
+@dataclass
+class SimulatedDraw(Saveable):
+    design: Design
+    prediction: Prediction
+
+    def read(self, codes: np.ndarray) -> Sample:
+        rows = self.design.drawn
+        return Sample(rows, codes[rows], self.design.inclusion_probabilities())
+
+
+@cache
+def project() -> Project:
+    study = {
+        "interest": "The Iraq War",
+        "questions": str(data_path("iraq/questions.yaml")),
+        "reader": f"table:{data_path('iraq/answers.csv')}",
+        "compare": ["coalition"],
+    }
+    corpus = {
+        "path": str(data_path("ungdc/speeches.parquet")),
+        "years": "2002-2007",
+        "metadata": [{"path": str(data_path("iraq/coalition.csv")), "key": "country"}],
+    }
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    settings = {"corpus": corpus, "topics": {"count": 15}, "studies": {"iraq": study}}
+    (FOLDER / "narratives.yaml").write_text(yaml.safe_dump(settings))
+    made = Project(FOLDER)
+    made.run(until="document_evidence")
+    return made
+
+
+def context(step: str) -> Context:
+    return Context(project().graph().node("iraq", step), project().store.manifest())
+
+
+@cache
+def iraq() -> Iraq:
+    gathering = context("document_evidence")
+    documents = gathering.documents.drop("text")
+    questions = load_questions(data_path("iraq/questions.yaml"))
+    answers = read_answer_table(data_path("iraq/answers.csv"), questions)
+    codes = encode_answers(answers, documents["document_id"], questions)
+    return Iraq(
+        documents,
+        questions,
+        codes,
+        gathering.table(DOCUMENT_RELEVANCE)["relevance"].to_numpy(),
+        context("icl_predictions").load("document_evidence", "evidence", Evidence),
+        NarrativeModel(3).fit(codes, answer_counts(questions)),
+    )
+
+
+def simulated(
+    documents: int, sampling: Sampling, seed: int, reader: tuple[str, np.ndarray] | None = None
+) -> SimulatedDraw:
+    """One run's rounds. `reader` is a name and every document's codes, if not the reference's."""
+    data = iraq()
+    name, codes = reader or ("reference", data.codes)
+    path = FOLDER / "draws" / f"{name}_{sampling}_{documents}_{seed}.npz"
+    if path.exists():
+        return SimulatedDraw.load(path)
+    design, doubts = Design.empty(data.documents["document_id"]), None
+    years = data.documents["year"].to_numpy()
+    for size in round_sizes(documents, sampling):
+        design = draw_round(design, size, sampling, data.relevance, doubts, None, seed, years)
+        rows = np.sort(design.drawn)
+        fit = fit_extrapolation(
+            data.evidence.take(rows), codes[rows], data.n_answers, data.model, seed=seed
+        )
+        prediction = fit.predict(data.evidence)
+        for part, held_out in vars(fit.held_out).items():
+            getattr(prediction, part)[rows] = held_out
+        doubts = prediction.answers
+    draw = SimulatedDraw(design, prediction)
+    path.parent.mkdir(exist_ok=True)
+    draw.save(path)
+    return draw

@@ -1,0 +1,58 @@
+"""The one pass over every document that a survey's totals need."""
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def sum_predictions(
+    predicted: np.ndarray,
+    own: np.ndarray,
+    silence: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    factors: np.ndarray,
+    indptr: np.ndarray,
+    cells: np.ndarray,
+    copies: np.ndarray,
+    least_spread: float,
+    sums: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Add each document to its cells, given as CSR.
+
+    A column is predicted[own], or its rivals where `silence` names their block's first column.
+    `first` and `last` are two stages' inclusion probabilities; the rows of `factors` are their
+    inverse response rates and then their dispersions, for each column. `sums` (cells, 4, columns)
+    gets the predictions, the variance that they lead one to expect, their doubt, and their
+    weighted doubt. `counts` (cells, 2) gets the sizes and the unreachable documents.
+    """
+    width = len(own)
+    values, terms = np.empty(width), np.empty((3, width))
+    for row in range(len(predicted)):
+        for column in range(width):
+            value = np.float64(predicted[row, np.uint64(own[column])])
+            if silence[column] >= 0:
+                value = 1 - value - predicted[row, np.uint64(silence[column])]
+            values[column] = value
+        first_inverse = 1 / first[row] if first[row] > 0 else 0.0
+        last_inverse = 1 / last[row] if last[row] > 0 else 0.0
+        for column in range(width):
+            spread = max(values[column] * (1 - values[column]), least_spread)
+            first_weight = max(first_inverse * factors[0, column] - 1, 0.0)
+            weight = max(last_inverse * factors[1, column] - 1, 0.0)
+            noise = factors[2, column] * first_weight + factors[3, column] * weight
+            terms[0, column] = spread * noise
+            terms[1, column] = spread
+            terms[2, column] = spread * weight
+        for entry in range(indptr[row], indptr[row + 1]):
+            cell, count = np.uint64(cells[entry]), copies[entry]
+            counts[cell, 0] += count
+            if last[row] == 0:
+                counts[cell, 1] += count
+            for column in range(width):
+                sums[cell, 0, column] += count * values[column]
+            for term in range(3):
+                times = count * count if term == 0 else count
+                for column in range(width):
+                    sums[cell, term + 1, column] += times * terms[term, column]
