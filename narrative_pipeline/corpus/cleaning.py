@@ -82,8 +82,8 @@ def _reflow(texts: pl.Series) -> pl.DataFrame:
     open_, size, width, gap = (pl.col(name) for name in ("open", "size", "width", "gap"))
     runs_on, wrapped, page_after = open_ & _next("lower"), pl.col("wrapped"), pl.col("page_after")
     is_full = size + _next("first_word") >= 0.9 * width
-    in_wrapped = pl.when(gap > 0).then(runs_on & (size >= 0.6 * width) | open_ & page_after)
-    in_wrapped = in_wrapped.when(open_).then(
+    across_gap = pl.when(gap > 0).then(runs_on & (size >= 0.6 * width) | open_ & page_after)
+    in_wrapped = across_gap.when(open_).then(
         (size >= 0.6 * width) | runs_on & (size >= 0.3 * width)
     )
     # In well-punctuated paragraphs, a page may still have ended in mid-sentence.
@@ -174,7 +174,7 @@ def _with_tight_joins(lines: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
         word=_LINE.str.extract(r"(\p{L}+)-$") + following.str.extract(r"^(\p{Ll}+)"),
     )
     homes = texts.gather(halves["document"]).str.head(_SEARCHED_CHARACTERS)
-    halves = halves.filter(homes.str.contains(halves["word"], literal=True))
+    halves = halves.filter(pl.lit(homes).str.contains(pl.col("word"), literal=True))
     return lines.with_columns(
         body=_with(lines["body"], halves["at"], halves["mended"]),
         glue=_with(lines["glue"], ends["at"], pl.repeat("", ends.height, eager=True)),

@@ -66,8 +66,7 @@ def _same_meaning(copies: pl.Series, sources: pl.Series) -> np.ndarray:
         texts.filter(~is_long).str.to_lowercase().str.replace_all(r"\W+", "")
         for texts in (copies, sources)
     )
-    holds = one.str.contains(other, literal=True) | other.str.contains(one, literal=True)
-    passed[~passed] = holds.to_numpy()
+    passed[~passed] = [a in b or b in a for a, b in zip(one, other, strict=True)]
     return passed
 
 
@@ -117,19 +116,19 @@ def _sign(data: np.ndarray, ends: np.ndarray, lower: np.ndarray, kinds: np.ndarr
             continue
         lowest[:] = empty
         run = np.uint64(0)
-        for at in range(_RUN_BYTES):
-            run = run * _MIX + np.uint64(letters[at])
-        for at in range(np.uint64(_RUN_BYTES), count):
-            leaving = np.uint64(letters[at - np.uint64(_RUN_BYTES)]) * _LEAVING
-            run = run * _MIX + (np.uint64(letters[at]) - leaving)
+        for letter in letters[:_RUN_BYTES]:
+            run = run * _MIX + np.uint64(letter)
+        entering = letters[_RUN_BYTES:count]
+        for place in range(len(entering)):
+            run = run * _MIX + (np.uint64(entering[place]) - np.uint64(letters[place]) * _LEAVING)
             value = (run ^ (run >> np.uint64(32))) * _MIX
             slot = value >> np.uint64(57)
             lowest[slot] = min(lowest[slot], value)
         # Left empty, a bin would agree between any two repetitive texts.
         spare = lowest.min()
-        for slot in range(_BINS):
-            value = lowest[slot] if lowest[slot] != empty else spare + np.uint64(slot)
-            sketches[row, slot] = (value * _MIX) >> np.uint64(56)
+        for place in range(_BINS):
+            value = lowest[place] if lowest[place] != empty else spare + np.uint64(place)
+            sketches[row, place] = (value * _MIX) >> np.uint64(56)
     return folded, sketches, sketched
 
 

@@ -31,8 +31,8 @@ def parse_dates(
 ) -> tuple[pl.DataFrame, list[str]]:
     """The year and date of each cell, and notes. `what` names the column in messages."""
     spelled = _without_times(cells)
-    values = spelled.drop_nulls().unique(maintain_order=True)
-    values = values.filter(~values.str.to_lowercase().is_in(_UNDATED)).to_list()
+    distinct = spelled.drop_nulls().unique(maintain_order=True)
+    values = distinct.filter(~distinct.str.to_lowercase().is_in(_UNDATED)).to_list()
     numeric = [match for match in map(_YEAR_LAST.fullmatch, values) if match]
     day_first = _is_day_first(numeric, order, what)
     known = pl.DataFrame([(v, *_parse(v, day_first)) for v in values], _SCHEMA, orient="row")

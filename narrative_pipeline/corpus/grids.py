@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import median_low
+from typing import Literal
 
 import polars as pl
 
@@ -108,7 +109,9 @@ def _header_place(rows: Sequence[Row], expect: Collection[str]) -> int:
     )
 
 
-def _rows(text: io.TextIOBase, delimiter: str, quoting: int, strict: bool) -> Iterator[list[str]]:
+def _rows(
+    text: io.TextIOBase, delimiter: str, quoting: Literal[0, 3], strict: bool
+) -> Iterator[list[str]]:
     return csv.reader(
         text, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True
     )
@@ -126,10 +129,11 @@ def _fit(top: str, delimiter: str, expect: Collection[str]) -> tuple[bool, bool,
 
 
 def _parse(
-    source: str, data: bytes, delimiter: str, expect: Collection[str], quoting: int
+    source: str, data: bytes, delimiter: str, expect: Collection[str], quoting: Literal[0, 3]
 ) -> pl.DataFrame:
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    reader, rows = _rows(lines, delimiter, quoting, True), []
+    reader = _rows(lines, delimiter, quoting, strict=True)
+    rows: list[list[str]] = []
     header: Row = []
     batches, done = [], 0
     try:

@@ -70,7 +70,7 @@ def guess_pattern(names: list[str]) -> str | None:
 def guess_keys(documents: pl.DataFrame, table: pl.DataFrame) -> dict[str, str]:
     """The columns, ours to theirs, by which most documents find exactly one row of the table."""
     documents = documents.gather_every(len(documents) // _SAMPLE + 1)
-    pairs = {}
+    pairs: dict[str, str] = {}
     for ours in documents:
         match = match_ids if ours.name == "id" else _match_values
         shares = {

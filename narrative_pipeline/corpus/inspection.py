@@ -9,6 +9,7 @@ import polars as pl
 
 from narrative_pipeline.corpus.cells import FAULT, ROW
 from narrative_pipeline.corpus.formats import DOCUMENT_FORMATS, describes_corpus
+from narrative_pipeline.corpus.gathering import id_name
 from narrative_pipeline.corpus.guesses import guess_columns, guess_keys, guess_pattern, text_column
 from narrative_pipeline.corpus.loading import Corpus, load_corpus
 from narrative_pipeline.corpus.roles import is_text_table
@@ -77,8 +78,7 @@ def _survey(settings: CorpusSettings, root: Path) -> tuple[list[str], list[Table
                         (file if content.source == file.source else None, _table(content))
                     )
             elif content.suffix in DOCUMENT_FORMATS and not describes_corpus(content.name):
-                zipped = file.named and content.source != file.source
-                names.append(content.name.partition("/")[2] if zipped else content.name)
+                names.append(id_name(file, content))
     return names, tables, kinds
 
 

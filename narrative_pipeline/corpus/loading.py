@@ -10,6 +10,7 @@ import polars as pl
 from narrative_pipeline.corpus.cells import FAULT, ROW, free_name, typed
 from narrative_pipeline.corpus.copies import find_originals
 from narrative_pipeline.corpus.dates import parse_dates
+from narrative_pipeline.corpus.gathering import CAVEAT, SOURCE
 from narrative_pipeline.corpus.language_codes import (
     GUESS,
     SURE,
@@ -19,7 +20,7 @@ from narrative_pipeline.corpus.language_codes import (
 )
 from narrative_pipeline.corpus.metadata import join_metadata
 from narrative_pipeline.corpus.packs import Packs
-from narrative_pipeline.corpus.parsing import CAVEAT, HASH, SOURCE, parse_files
+from narrative_pipeline.corpus.parsing import HASH, parse_files
 from narrative_pipeline.corpus.parts import PART_COLUMNS, split_documents
 from narrative_pipeline.corpus.roles import DATE, ID, LANGUAGE, TEXT, YEAR, role_names, within_years
 from narrative_pipeline.corpus.settings import CorpusSettings
@@ -100,8 +101,8 @@ class _Loading:
         self.rejected.append(rejected)
         if rejected.is_empty():
             return
-        kinds = rejected.group_by(pl.col("reason").str.replace_all(r"'.*'|\d+", "").alias("kind"))
-        kinds = kinds.agg("source", pl.col("reason").first())
+        like = pl.col("reason").str.replace_all(r"'.*'|\d+", "").alias("kind")
+        kinds = rejected.group_by(like).agg("source", pl.col("reason").first())
         kinds = kinds.sort(pl.col("source").list.len(), "kind", descending=True)
         if len(rejected) == len(rows):
             source, why = kinds["source"][0][0], kinds["reason"][0]

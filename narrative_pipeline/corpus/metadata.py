@@ -34,9 +34,8 @@ def join_metadata(
     else:
         places = match_keys(documents.select(ours), table.select(theirs))
     notes += _account(documents.select(ours), places, disputed, block)
-    added = table.drop(theirs).select(pl.all().gather(places)) if table.width > len(theirs) else []
     roles = {names[0]: role for role, names in role_names(settings).items()}
-    for column in added:
+    for column in (whole.gather(places) for whole in table.drop(theirs)):
         role = roles.get(column.name)
         if role in (YEAR, DATE) and documents[role].has_nulls():
             dates, more = parse_dates(column, settings.dates, f"'{column.name}' in {block.path}")

@@ -3,6 +3,7 @@
 import io
 import tempfile
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.corpus.unpacking import Content, SeveralTablesError, UnreadableError
 
 _BATCH_ROWS = 20_000
+_LONE_RECORD_BYTES = 1_000_000
 
 
 def read_parquet(content: Content, expect: Collection[str]) -> pl.DataFrame:
@@ -64,7 +66,23 @@ def read_json(content: Content, expect: Collection[str], encoding: str | None) -
             return read_json_lines(content, expect, encoding)
         reason = f"is not valid JSON ({error}); correct it, or export it again"
         raise UnreadableError(content.source, reason) from error
-    return _named(content.source, _frame(_records(whole, expect), 1), expect)
+    return table_of_records(content.source, _records(whole, expect), expect)
+
+
+def table_of_records(source: str, records: list[Any], expect: Collection[str]) -> pl.DataFrame:
+    return _named(source, _frame(records, 1), expect)
+
+
+def lone_record(content: Content, texts: list[str], encoding: str | None) -> dict[str, Any] | None:
+    """The object in a JSON file that holds one document, with words under one of `texts`."""
+    if content.suffix != ".json" or content.size() > _LONE_RECORD_BYTES:
+        return None
+    with suppress(ValueError):
+        whole = from_json(content.text(encoding))
+        for key, value in whole.items() if isinstance(whole, dict) else ():
+            if isinstance(value, str) and value.strip() and column_name(key) in texts:
+                return dict(whole)
+    return None
 
 
 def read_json_lines(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from narrative_pipeline.corpus.settings import CorpusSettings
 
 _PROJECT_FILE = "narratives.yaml"
-_PROJECT_FOLDERS = {"reports", "exports", "questions", "prompts"}
+_PROJECT_FOLDERS = {"reports", "exports", "questions", "prompts", "coding"}
 _PROJECT_FILES = re.compile(r"narratives\.duckdb.*|.*\.ya?ml")
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 _WILDCARD = re.compile(r"[*?\[]")

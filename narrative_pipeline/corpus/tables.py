@@ -66,6 +66,10 @@ def parse_table(
     else:
         reason = "is not a kind of table that can be read; save it as CSV, xlsx, JSON or Parquet"
         raise UnreadableError(content.source, reason)
+    return tidied(frame)
+
+
+def tidied(frame: pl.DataFrame) -> pl.DataFrame:
     frame = pl.DataFrame([c if c.name == ROW else tidy(c) for c in frame])
     if FAULT not in frame.columns:
         frame = frame.with_columns(

@@ -1,10 +1,12 @@
 import random
 
+import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from narrative_pipeline.corpus.parts import part_spans
+from narrative_pipeline.study.works import roll_up
 from narrative_pipeline_tests.corpus_files import load, write
 
 
@@ -98,3 +100,17 @@ def test_parts_keep_their_works_metadata_and_offsets(tmp_path):
     overlaps = parts["part_end"][:-1] - parts["part_start"][1:]
     assert overlaps.is_between(70, 130).all()
     assert documents["document_id"][-1] == "note#0001"
+
+
+def test_parts_roll_up_by_how_much_they_say():
+    shares = np.array([[1.0, 0.0], [0.0, 1.0], [0.5, 0.5], [0.25, 0.75]])
+    salience = np.array([0.75, 0.25, 0.0, 0.0])
+    works = roll_up(
+        pl.Series(["a#1#0001", "a#1#0002", "a#1#0003", "b#0001"]), [4, 7], shares, salience
+    )
+    assert works.select("parent_id", "narrative_id", "share", "salience", "parts").rows() == [
+        ("a#1", 4, 0.75, 1 / 3, 3),
+        ("a#1", 7, 0.25, 1 / 3, 3),
+        ("b", 4, 0.25, 0.0, 1),
+        ("b", 7, 0.75, 0.0, 1),
+    ]

@@ -91,9 +91,14 @@ def test_excels_unicode_text_is_a_table_and_other_text_a_document(tmp_path):
 
 def test_a_folder_may_hold_one_json_file_for_each_document(tmp_path):
     records = {f"c/{n}.json": {"id": n, "text": f"T{n}", "tags": [{"id": 5}]} for n in (1, 2)}
+    records["c/third.json"] = {"Text": "T3"}
     write(tmp_path, {name: json.dumps(record) for name, record in records.items()})
     documents = load(tmp_path, "c").documents
-    assert documents.select("document_id", "text").rows() == [("1", "T1"), ("2", "T2")]
+    assert documents.select("document_id", "text").rows() == [
+        ("1", "T1"),
+        ("2", "T2"),
+        ("third", "T3"),
+    ]
 
 
 def test_unreadable_files_are_set_aside_with_their_reasons(tmp_path):

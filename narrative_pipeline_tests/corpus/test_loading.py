@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from narrative_pipeline.corpus import parsing
+from narrative_pipeline.corpus import gathering, parsing
 from narrative_pipeline.corpus.frames import save_frame
 from narrative_pipeline.corpus.loading import load_corpus
 from narrative_pipeline.corpus.settings import CorpusSettings
@@ -148,7 +148,13 @@ def test_a_path_may_be_a_glob_or_a_list(tmp_path):
 @pytest.mark.parametrize(("project", "path"), [(".", "."), ("project", "..")])
 def test_the_projects_own_files_are_not_documents(tmp_path, project, path):
     own = ["narratives.yaml", "narratives.duckdb", ".narratives/a.txt", "reports/iraq.html"]
-    own += ["exports/documents.csv", "questions/iraq.yaml", "prompts/read.txt", "questions.yaml"]
+    own += [
+        "exports/documents.csv",
+        "coding/iraq.csv",
+        "questions/iraq.yaml",
+        "prompts/read.txt",
+        "questions.yaml",
+    ]
     root = write(tmp_path / project, dict.fromkeys(own, "text\nOurs"))
     write(tmp_path, dict.fromkeys(["._a.txt", "~$a.docx", ".git/x", "Thumbs.db"], "Litter"))
     write(tmp_path, {"a.txt": "Theirs", "old/reports/b.txt": "Also", "meta.csv": "id,x\na,1\n"})
@@ -198,8 +204,8 @@ def test_metadata_can_give_files_their_dates_and_languages(tmp_path):
 
 def test_only_new_files_are_parsed_and_nothing_stale_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(parsing, "_OWN_PACK_BYTES", 50)
-    parsed, unpack = [], parsing.unpack
-    monkeypatch.setattr(parsing, "unpack", lambda file: parsed.append(file.name) or unpack(file))
+    parsed, unpack = [], gathering.unpack
+    monkeypatch.setattr(gathering, "unpack", lambda file: parsed.append(file.name) or unpack(file))
     root = write(tmp_path / "a", {"c/1.csv": SPEECHES, "c/x.txt": "Secret", "c/y.txt": "Plain"})
 
     def cached(root):
