@@ -71,6 +71,11 @@ class StudySettings(Settings):
     seed: Seed = 0
 
     @property
+    def metadata(self) -> list[str]:
+        """The metadata columns that the study uses."""
+        return list(dict.fromkeys([*self.compare, *filter(None, [self.speaker])]))
+
+    @property
     def methods(self) -> set[str]:
         return {"narratives"}
 

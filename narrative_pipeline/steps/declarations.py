@@ -112,7 +112,7 @@ STEPS = (
         settings=lambda node: node.study.model_dump(
             include={"interest", "documents", "sampling", "seed", "rounds", "precision"}
         ),
-        watches=lambda node: (node.study.compare, node.study.speaker),
+        watches=lambda node: node.study.metadata,
         in_rounds=True,
     ),
     Step(
@@ -165,7 +165,7 @@ STEPS = (
         "evidence:evidence",
         reads=(*INDEXED, "document_relevance", "question_set"),
         method="narratives",
-        fit_settings=lambda node: node.study.compare,
+        fit_settings=lambda node: node.study.metadata,
         fitted_on=("document_relevance", "question_set"),
         in_rounds=True,
     ),

@@ -21,8 +21,8 @@ def evidence(context: Context) -> Output:
             parts.append(model.gather(corpus, Relevance(scores[rows], theirs), embedder))
         gathered = Evidence.stack(parts).take(update.order)
     else:
-        relevance, compare = Relevance(scores, passages), context.node.study.compare
-        model = fit_evidence(context.corpus, relevance, context.questions, embedder, compare)
+        relevance, metadata = Relevance(scores, passages), context.node.study.metadata
+        model = fit_evidence(context.corpus, relevance, context.questions, embedder, metadata)
         gathered = model.gather(context.corpus, relevance, embedder)
     facts = {"documents_in": len(scores), "documents_out": len(scores)}
     return Output(objects={"model": model, "evidence": gathered}, facts=facts)

@@ -18,10 +18,12 @@ from narrative_pipeline.store.tables.study import (
     DOCUMENT_NARRATIVES,
     PREDICTIONS,
 )
+from narrative_pipeline.store.tables.works import WORK_NARRATIVES
 from narrative_pipeline.study.evidence import Evidence
 from narrative_pipeline.study.extrapolation import Extrapolation, Prediction, fit_extrapolation
 from narrative_pipeline.study.questions import answer_columns, answer_counts
 from narrative_pipeline.study.sampling import Design
+from narrative_pipeline.study.works import roll_up
 
 FEWEST_TO_JUDGE = 20
 _PARTS = [field.name for field in fields(Prediction)]
@@ -85,12 +87,16 @@ def _tables(
         answer_columns(context.questions), ["question_id", "answer"], orient="row"
     )
     unread = ids.filter(~is_read).to_frame()
-    return Output(
+    output = Output(
         {
             DOCUMENT_NARRATIVES: in_parts(documents, narratives, "share", shares[originals]),
             PREDICTIONS: in_parts(unread, columns, "probability", answers[originals[~is_read]]),
         }
     )
+    if context.node.project.corpus.split:
+        works = roll_up(ids, model.ids_, shares[originals], salience[originals])
+        output.tables[WORK_NARRATIVES] = works
+    return output
 
 
 def _judge(output: Output, held_out: np.ndarray, codes: np.ndarray, n_answers: list[int]) -> None:

@@ -14,7 +14,6 @@ from narrative_pipeline.store.tables.study import DOCUMENT_RELEVANCE, PASSAGES, 
 from narrative_pipeline.study.extrapolation import Prediction
 from narrative_pipeline.study.relevance import RelevanceModel, fit_relevance
 from narrative_pipeline.study.sampling import Design, draw_round
-from narrative_pipeline.study.topics import Topics
 
 RELEVANT = 0.5
 
@@ -37,9 +36,10 @@ def relevance(context: Context) -> Output:
         scores, passages = found.scores, found.passages
     relevant = int((scores >= RELEVANT).sum())
     if not relevant:
+        unused = f" (none says {', '.join(model.unmatched)})" if model.unmatched else ""
         raise UserError(
-            f"No document is about '{context.node.study.interest}', so there are no narratives "
-            f"to find. {gates.RELEVANT_DOCUMENTS.advice}"
+            f"No document is about '{context.node.study.interest}'{unused}, so there are no "
+            f"narratives to find. {gates.RELEVANT_DOCUMENTS.advice}"
         )
     return Output(
         {
@@ -61,8 +61,9 @@ def _fit_relevance(context: Context) -> tuple[RelevanceModel, dict[str, object]]
 
         named = context.table(TOPICS)
         topic_ids, terms = focus_interest(context.analyst, interest, named, context.languages)
-    topics = context.load("topic_model", "topics", Topics)
-    model = fit_relevance(interest, context.corpus, topics, embedder, terms, topic_ids)
+    model = fit_relevance(
+        interest, context.corpus, embedder=embedder, terms=terms, topic_ids=topic_ids
+    )
     facts: dict[str, object] = {
         "embedder": embedder.name if embedder else "none",
         "_languages": context.languages,
@@ -127,9 +128,8 @@ def selected_documents(context: Context) -> Output:
 
 def _require_metadata(context: Context) -> None:
     """A mistyped column is reported here, before anything is spent on reading."""
-    study = context.node.study
     columns = [name for name in context.result("corpus_files").facts["_columns"] if name != "text"]
-    for name in [*study.compare, *([study.speaker] if study.speaker else [])]:
+    for name in context.node.study.metadata:
         choose(name, columns, "metadata column")
 
 

@@ -1,0 +1,81 @@
+import os
+import shutil
+import time
+
+import dagster as dg
+import psutil
+import pytest
+from playwright.sync_api import sync_playwright
+
+from narrative_pipeline.orchestration.definitions import build_definitions
+from narrative_pipeline.steps.planning import unattended_nodes
+from narrative_pipeline_tests.processes import free_port, is_listening, running, wait_for
+from narrative_pipeline_tests.town import add_year, command, edit_settings, tables
+
+PATIENCE_MS = 180_000
+
+
+def is_current(project):
+    return all(step.state == "current" for step in project.status().steps)
+
+
+def instance_of(project):
+    return dg.DagsterInstance.from_config(str(project.store.folder / "dagster"))
+
+
+def succeeded(instance, tag, value=None):
+    runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))
+    return [run for run in runs if tag in run.tags and value in (None, run.tags[tag])]
+
+
+def test_the_daemon_keeps_a_project_current_and_the_ui_backfills(town):
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    port = free_port()
+    edit_settings(town, {"sampling": "active", "rounds": 2})
+    add_year(town.path, 2015)
+    with running(command("ui", town.path, "--port", port)) as ui, instance_of(town) as instance:
+        wait_for(lambda: is_listening(port))
+        family = psutil.Process(ui.pid).children(recursive=True)
+        sockets = [
+            c for process in family for c in process.net_connections() if c.status == "LISTEN"
+        ]
+        assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+
+        wait_for(lambda: time.sleep(1) or is_current(town))
+        assert town.table("selected_documents")["round"].max() == 2
+        assert succeeded(instance, "dagster/sensor_name", "new_documents")
+        assert succeeded(instance, "dagster/sensor_name", "active_learning")
+        assert instance.get_dynamic_partitions("narratives_years")[0] == "2015"
+        before = tables(town)
+
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            page.add_init_script("localStorage.setItem('communityNux', '1')")
+            page.goto(f"http://127.0.0.1:{port}/assets/bow_counts")
+            page.get_by_test_id("materialize-button").first.click()
+            dialog = page.get_by_role("dialog")
+            for button in dialog.get_by_role("button", name="All", exact=True).all():
+                button.click()
+            dialog.get_by_test_id("launch-button").click()
+            wait_for(lambda: succeeded(instance, "dagster/asset_partition_range_start")[1:])
+        assert tables(town) == before
+
+
+def test_the_schedule_backfills_a_missing_year(town):
+    add_year(town.path, 2015)
+    for path in (town.path / "speeches").iterdir():
+        os.utime(path, (0, 0))
+    town.run(until="corpus_files")
+    schedule = build_definitions(town.path).resolve_schedule_def("nightly_backfill")
+    with instance_of(town) as instance:
+        (request,) = schedule(dg.build_schedule_context(instance=instance))
+    assert [key.path for key in request.asset_selection] == [["documents"], ["bow_counts"]]
+    assert set(request.tags.values()) == {"en|2015"}
+
+
+def test_sensors_never_start_spending_on_changed_settings(town):
+    edit_settings(town, {"reader": "openai:gpt-4o-mini"})
+    allowed = [node.step.name for node in unattended_nodes(town.graph(), retry=True)]
+    assert "question_set" in allowed
+    assert not {"answer_table", "narrative_model", "report"} & set(allowed)
