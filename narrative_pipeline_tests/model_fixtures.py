@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import pytest
 
-from narrative_pipeline.llm import backoff, client
+from narrative_pipeline.llm import backoff, batches, client
 from narrative_pipeline.llm.ledger import Ledger
 from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
 from narrative_pipeline.study.answers import Reading
@@ -69,7 +69,7 @@ class Bench:
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     monkeypatch.setattr(backoff, "FIRST_WAIT", 0.002)
-    monkeypatch.setattr(client, "FIRST_POLL", 0.01)
+    monkeypatch.setattr(batches, "FIRST_POLL", 0.01)
     with ModelServer() as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)

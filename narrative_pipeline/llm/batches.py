@@ -3,8 +3,9 @@
 A batch is written to the ledger before it is sent, so that any later run can find and finish it.
 """
 
-import time
+from collections import deque
 from collections.abc import Callable, Iterable
+from time import sleep
 from typing import TypeVar
 from uuid import uuid4
 
@@ -19,6 +20,8 @@ from narrative_pipeline.progress import say
 # OpenAI takes 50,000 requests and 200 MB, Anthropic 100,000 and 256 MB.
 MOST_REQUESTS = 20_000
 MOST_BYTES = 50_000_000
+FIRST_POLL = 0.2
+SLOWEST_POLL = 60.0
 Result = TypeVar("Result")
 
 
@@ -27,42 +30,48 @@ class Batches:
         self._jobs, self._endpoint = jobs, jobs.endpoint
         self._backoff = Backoff(jobs.endpoint.spec)
         self._announced: set[str] = set()
-        self.waiting = list(waiting)
+        self.waiting = deque(waiting)
 
-    def advance(self) -> bool:
-        """Collect the batches that have ended, send what waits, and tell whether any still run."""
-        jobs = self._jobs
+    def finish(self, report: Callable[[int], None]) -> None:
+        """Send what waits, if batches are on, and wait for every batch that holds a request."""
+        jobs, poll = self._jobs, FIRST_POLL
         try:
-            running = self._collect()
-            if self._endpoint.settings.batch and self.waiting:
-                # Another process may have had a turn since these were looked up.
-                self.waiting = [job for job in self.waiting if jobs.is_still_open(job)]
-                while self.waiting and self._submit(running):
-                    running = True
+            while True:
+                running = len(jobs.in_batches)
+                self._collect()
+                poll = (
+                    FIRST_POLL if len(jobs.in_batches) < running else min(1.5 * poll, SLOWEST_POLL)
+                )
+                while self._may_send() and self._submit():
+                    pass
+                jobs.ledger.commit()
+                if not jobs.in_batches and not self._may_send():
+                    return
+                report(len(jobs.keys) - len(jobs.in_batches) - len(self.waiting))
+                sleep(poll)
         except CallError as error:
             if any(result is None for result in jobs.results.values()):
                 raise UserError(giving_up(error.outcome)) from None
-            return False
-        return bool(jobs.in_batches)
 
-    def _submit(self, others_run: bool) -> bool:
+    def _may_send(self) -> bool:
+        return self._endpoint.settings.batch and bool(self.waiting) and not self._jobs.stopped
+
+    def _submit(self) -> bool:
         jobs, provider, name = self._jobs, self._endpoint.provider, uuid4().hex
         bodies: dict[str, Json] = {}
         size = 0
-        for job in self.waiting[:MOST_REQUESTS]:
-            alone = not (bodies or others_run)
-            if refusal := jobs.reserve(job, alone, batch=name):
-                jobs.stopped = refusal if alone else None
+        while self.waiting and len(bodies) < MOST_REQUESTS and size < MOST_BYTES:
+            verdict = jobs.reserve(self.waiting[0], alone=not jobs.in_batches, batch=name)
+            if verdict in ("wait", "stop"):
                 break
-            bodies[job.request.key] = provider.body(job.request, job.user, job.max_tokens)
-            jobs.in_batches[job.request.key] = job
-            if (size := size + job.request.input_bytes) > MOST_BYTES:
-                break
+            job = self.waiting.popleft()
+            if verdict == "go":
+                bodies[job.request.key] = provider.body(job.request, job.user, job.max_tokens)
+                jobs.in_batches[job.request.key] = job
+                size += job.request.input_bytes
         if not bodies:
             return False
-        del self.waiting[: len(bodies)]
-        jobs.turn.open_batch(name)
-        jobs.turn.commit()
+        jobs.ledger.open_batch(name)
         tried = False
 
         def send() -> str:
@@ -73,28 +82,28 @@ class Batches:
             return found or provider.submit_batch(name, bodies)
 
         try:
-            jobs.turn.identify_batch(name, self._patiently(send))
+            jobs.ledger.identify_batch(name, self._patiently(send))
         except CallError as error:
             if error.outcome.problem in (Problem.FATAL, Problem.REJECTED):
-                jobs.turn.close_batch(name)
+                jobs.ledger.close_batch(name)
             raise
-        jobs.turn.commit()
+        jobs.ledger.commit()
         return True
 
     def _find(self, name: str) -> str | None:
-        turn = self._jobs.turn
-        batches = turn.batches()
+        ledger = self._jobs.ledger
+        batches = ledger.batches()
         known = {batch_id for _, batch_id in batches.values() if batch_id}
-        size = len(turn.open_calls(name))
+        size = len(ledger.open_calls(name))
         return self._endpoint.provider.find_batch(name, size, batches[name][0], known)
 
-    def _collect(self) -> bool:
+    def _collect(self) -> None:
         jobs = self._jobs
         outcomes: dict[str, Outcome] = {}
-        for name in set(filter(None, map(jobs.turn.batch_of, jobs.in_batches))):
+        for name in set(filter(None, map(jobs.ledger.batch_of, jobs.in_batches))):
             outcomes |= self._collect_one(name)
         for key, job in list(jobs.in_batches.items()):
-            if jobs.turn.batch_of(key):
+            if jobs.ledger.batch_of(key):
                 continue
             del jobs.in_batches[key]
             outcome, before = outcomes.get(key), job.attempts
@@ -103,22 +112,22 @@ class Batches:
                 jobs.fail(job, outcome)
             elif not jobs.is_answered(job) and (job.attempts == before or jobs.try_again(job)):
                 self.waiting.append(job)
-        jobs.begin(jobs.turn)  # the reservations of ended batches are free again
-        return bool(jobs.in_batches)
 
     def _collect_one(self, name: str) -> dict[str, Outcome]:
-        turn = self._jobs.turn
-        batch_id = turn.batches()[name][1] or self._patiently(lambda: self._find(name))
-        if batch_id is None:
-            turn.close_batch(name)
+        ledger = self._jobs.ledger
+        if not ledger.batches()[name][1] and ledger.is_being_sent(name):
             return {}
-        turn.identify_batch(name, batch_id)
+        batch_id = ledger.batches()[name][1] or self._patiently(lambda: self._find(name))
+        if batch_id is None:
+            ledger.close_batch(name)
+            return {}
+        ledger.identify_batch(name, batch_id)
         try:
             found = self._patiently(lambda: self._endpoint.provider.batch_results(batch_id))
         except CallError as error:
             if error.outcome.status not in (400, 404):
                 raise
-            turn.close_batch(name)
+            ledger.close_batch(name)
             raise UserError(
                 f"The batch {batch_id} failed or is gone ({error.outcome.reason}): run again to "
                 "send its requests anew, with models.batch: false if it keeps failing"
@@ -130,12 +139,13 @@ class Batches:
             return {}
         skipped = Outcome(problem=Problem.BUSY, reason="its batch expired or was cancelled")
         outcomes = {}
-        for call in turn.open_calls(name):
+        ledger.lock()
+        for call in ledger.open_calls(name):
             outcome = outcomes[call.key] = found.get(call.key, skipped)
             if outcome.usage or outcome.problem in (None, *ATTEMPTS):
-                turn.record(self._ended(call, outcome, batch_id))
-        turn.close_batch(name)
-        turn.commit()
+                ledger.record(self._ended(call, outcome, batch_id))
+        ledger.close_batch(name)
+        ledger.commit()
         return outcomes
 
     def _ended(self, call: Call, outcome: Outcome, batch_id: str) -> Call:
@@ -153,6 +163,7 @@ class Batches:
         )
 
     def _patiently(self, action: Callable[[], Result]) -> Result:
+        self._jobs.ledger.commit()
         waits = 0
         while True:
             try:
@@ -162,7 +173,7 @@ class Batches:
                 wait = self._backoff.wait(error.outcome, waits, self._endpoint.has_answered)
                 if wait is None:
                     raise
-                time.sleep(wait)
+                sleep(wait)
                 waits += 1
             else:
                 self._endpoint.has_answered = True

@@ -1,7 +1,6 @@
 """A language model as the rest of the code sees it: typed replies to named prompts."""
 
 import json
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -14,8 +13,8 @@ from narrative_pipeline.digest import digest
 from narrative_pipeline.llm.batches import Batches
 from narrative_pipeline.llm.dispatch import Dispatcher
 from narrative_pipeline.llm.endpoint import Endpoint
-from narrative_pipeline.llm.jobs import Jobs
-from narrative_pipeline.llm.ledger import Turn, take_turn
+from narrative_pipeline.llm.jobs import Jobs, Policy
+from narrative_pipeline.llm.ledger_writer import LedgerWriter, open_writer
 from narrative_pipeline.llm.messages import (
     BudgetReached,
     Estimate,
@@ -34,9 +33,6 @@ from narrative_pipeline.progress import progress
 
 __all__ = ["BudgetReached", "Failure", "LanguageModel", "NoUsableReply", "open_model"]
 
-FIRST_POLL = 0.2
-SLOWEST_POLL = 60.0
-
 
 class LanguageModel:
     def __init__(
@@ -51,25 +47,24 @@ class LanguageModel:
         self.endpoint = Endpoint(spec, models)
         self._budget, self._ledger_path, self._prompts_dir = budget, ledger_path, prompts_dir
         self._prompts: dict[str, Prompt] = {}
-        self._turn: Turn | None = None
+        self._ledger: LedgerWriter | None = None
 
     @contextmanager
-    def turn(self) -> Iterator[Turn]:
-        """The ledger, for this process alone."""
-        if self._turn:
-            yield self._turn
+    def ledger(self) -> Iterator[LedgerWriter]:
+        if self._ledger:
+            yield self._ledger
             return
-        with take_turn(self._ledger_path) as self._turn:
+        with open_writer(self._ledger_path) as self._ledger:
             try:
-                self.endpoint.recall_context(self._turn)
-                yield self._turn
+                self.endpoint.recall_context(self._ledger)
+                yield self._ledger
             finally:
-                self._turn = None
+                self._ledger = None
 
     @property
     def context_tokens(self) -> int:
         """Room for a prompt and its reply. It falls when the server finds a request too long."""
-        with self.turn():
+        with self.ledger():
             return self.endpoint.context_tokens - self.endpoint.thinking_tokens
 
     def prompt(self, name: str) -> Prompt:
@@ -115,9 +110,7 @@ class LanguageModel:
     ) -> Shape:
         """One reply that the run cannot do without. It never waits for a batch."""
         request = self.request(prompt, shape, variables, reply_tokens=reply_tokens, check=check)
-        jobs = Jobs(self.endpoint, self._budget, "insist")
-        with self._connection(), self.turn() as turn:
-            jobs.begin(turn)
+        with self._jobs("insist") as jobs:
             Dispatcher(jobs, jobs.unanswered([request]), lambda done: None).run()
         result = jobs.results[request.key]
         if isinstance(result, Failure):
@@ -143,42 +136,28 @@ class LanguageModel:
 
         Without `retry`, requests that failed before are left for a later run.
         """
-        jobs = Jobs(self.endpoint, self._budget, "retry" if retry else "leave")
-        queue = jobs.unanswered(requests)
-        with self._connection(), progress(label, total) as advance:
-            shown = 0
+        with self._jobs("retry" if retry else "leave") as jobs, progress(label, total) as advance:
+            queue, shown = jobs.unanswered(requests), 0
 
             def report(done: int) -> None:
                 nonlocal shown
                 advance(done - shown)
                 shown = done
 
-            with self.turn() as turn:
-                jobs.begin(turn)
-                if not self.endpoint.settings.batch:
-                    Dispatcher(jobs, queue, report).run()
-                batches = Batches(jobs, queue)
-            poll = FIRST_POLL
-            while jobs.in_batches or (batches.waiting and not jobs.stopped):
-                with self.turn() as turn:
-                    jobs.begin(turn)
-                    if not batches.advance():
-                        # What is left of a batch from before batches were turned off.
-                        if not self.endpoint.settings.batch:
-                            Dispatcher(
-                                jobs, filter(jobs.is_still_open, batches.waiting), report
-                            ).run()
-                        break
-                report(len(jobs.keys) - len(jobs.in_batches) - len(batches.waiting))
-                time.sleep(poll)
-                poll = min(1.5 * poll, SLOWEST_POLL)
+            direct = not self.endpoint.settings.batch
+            if direct:
+                Dispatcher(jobs, queue, report).run()
+            batches = Batches(jobs, queue)
+            batches.finish(report)
+            if direct and batches.waiting:
+                # What is left of a batch from before batches were turned off.
+                Dispatcher(jobs, iter(batches.waiting), report).run()
         return Replies([jobs.results[key] for key in jobs.keys], jobs.stopped)
 
     def estimate(self, requests: Iterable[Request[Any]]) -> Estimate:
         """What `ask_many` would take for these requests. Nothing is sent."""
-        jobs, total = Jobs(self.endpoint, self._budget, "retry"), Estimate()
-        with self.turn() as turn:
-            jobs.begin(turn)
+        total = Estimate()
+        with self._jobs("retry") as jobs:
             for job in jobs.unanswered(requests):
                 tokens = job.request.input_tokens, job.request.likely_output
                 total = total.plus(self.priced(1, *tokens, self.endpoint.settings.batch))
@@ -189,9 +168,10 @@ class LanguageModel:
         return Estimate(calls, read, written, None if each is None else calls * each)
 
     @contextmanager
-    def _connection(self) -> Iterator[None]:
+    def _jobs(self, policy: Policy) -> Iterator[Jobs]:
         try:
-            yield
+            with self.ledger() as ledger:
+                yield Jobs(self.endpoint, ledger, self._budget, policy)
         finally:
             self.endpoint.disconnect()
 

@@ -22,6 +22,8 @@ from narrative_pipeline.progress import say
 # So many requests turned down in a row point to the server, not to the requests.
 STREAK = 5
 GRACE_SECONDS = 20
+LOOK_AGAIN = 0.1
+Task = tuple[Job, Callable[[], Outcome]]
 _TURNED_DOWN = (Problem.REJECTED, Problem.SERVER_ERROR)
 _STOPPING = (Problem.FATAL, Problem.UNREACHABLE, Problem.BUSY)
 
@@ -33,7 +35,8 @@ class Dispatcher:
         self._ready: deque[Job] = deque()
         self._resting: list[tuple[float, int, Job]] = []  # a heap; each keeps its place in flight
         self._flying: set[Job] = set()
-        self._outbox: SimpleQueue[tuple[Job, Callable[[], Outcome]] | None] = SimpleQueue()
+        self._reserved: deque[Task] = deque()
+        self._outbox: SimpleQueue[Task | None] = SimpleQueue()
         self._inbox: SimpleQueue[tuple[Job, Outcome | Exception]] = SimpleQueue()
         self._threads = 0
         self._order = count()
@@ -46,7 +49,7 @@ class Dispatcher:
         try:
             while True:
                 wait = None if self._fatal or self._jobs.stopped else self._launch()
-                self._jobs.turn.commit()
+                self._send()
                 if wait is None and not self._flying:
                     break
                 self._collect(wait)
@@ -74,20 +77,25 @@ class Dispatcher:
             except CallError as error:
                 self._fatal = error.outcome
                 return None
-            if refusal := self._jobs.reserve(job, alone=not self._flying):
-                # Calls in flight will give back most of what they hold.
-                if not self._flying:
-                    self._jobs.stopped = refusal
-                return None
-            self._jobs.turn.commit()
-            self._flying.add(self._ready.popleft())
-            if len(self._flying) > self._threads:
-                self._threads += 1
-                Thread(target=self._work, daemon=True).start()
-            body = provider.body(job.request, job.user, job.max_tokens)
-            self._outbox.put((job, partial(provider.send, body)))
-            self._pace(job)
+            verdict = self._jobs.reserve(job, alone=not self._flying)
+            if verdict in ("wait", "stop"):
+                return LOOK_AGAIN if verdict == "wait" else None
+            self._ready.popleft()
+            if verdict == "go":
+                body = provider.body(job.request, job.user, job.max_tokens)
+                self._reserved.append((job, partial(provider.send, body)))
+                self._flying.add(job)
+                self._pace(job)
         return max(0.0, self._resting[0][0] - now) if self._resting else None
+
+    def _send(self) -> None:
+        """One commit covers the replies that came and the calls that take their places."""
+        self._jobs.ledger.commit()
+        while self._threads < len(self._flying):
+            self._threads += 1
+            Thread(target=self._work, daemon=True).start()
+        while self._reserved:
+            self._outbox.put(self._reserved.popleft())
 
     def _peek(self) -> Job | None:
         if not self._ready and (job := next(self._queue, None)):
@@ -115,6 +123,11 @@ class Dispatcher:
             job, outcome = self._inbox.get(timeout=1.0 if wait is None else min(wait, 1.0))
         except Empty:
             return
+        self._receive(job, outcome)
+        while not self._inbox.empty():
+            self._receive(*self._inbox.get())
+
+    def _receive(self, job: Job, outcome: Outcome | Exception) -> None:
         self._flying.discard(job)
         if isinstance(outcome, Exception):
             raise outcome
@@ -159,9 +172,13 @@ class Dispatcher:
 
     def _land(self) -> None:
         """On Ctrl-C, give the calls in flight a moment: they are paid for."""
+        for job, _ in self._reserved:
+            self._flying.discard(job)
+            self._jobs.ledger.close_call(job.request.key)
+        self._jobs.ledger.commit()
         if self._flying:
             say(f"Saving {len(self._flying)} calls in flight; Ctrl-C stops at once")
         deadline = time.monotonic() + GRACE_SECONDS
         while self._flying and time.monotonic() < deadline:
             self._collect(None)
-            self._jobs.turn.commit()
+            self._jobs.ledger.commit()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from narrative_pipeline.digest import digest
-from narrative_pipeline.llm.ledger import Turn
+from narrative_pipeline.llm.ledger_writer import LedgerWriter
 from narrative_pipeline.llm.messages import Request
 from narrative_pipeline.llm.settings import ModelSettings
 
@@ -70,10 +70,10 @@ class Endpoint:
         room = self.context_tokens - request.input_tokens
         return min(max(request.reply_tokens, min(wanted, room)), MOST_OUTPUT)
 
-    def recall_context(self, turn: Turn) -> None:
-        self._learned_context = turn.note(self.limits_key, MOST_CONTEXT)
+    def recall_context(self, ledger: LedgerWriter) -> None:
+        self._learned_context = ledger.note(self.limits_key, MOST_CONTEXT)
 
-    def learn_context(self, turn: Turn, request: Request[Any], reason: str) -> None:
+    def learn_context(self, ledger: LedgerWriter, request: Request[Any], reason: str) -> None:
         """Lower the context after the server found a request too long."""
         size = request.input_tokens + request.reply_tokens
         stated = _STATED_CONTEXT.search(reason)
@@ -82,4 +82,4 @@ class Endpoint:
             # Our estimate of this text was too low, or the server named no limit.
             context = int(0.8 * (size + self.thinking_tokens))
         self._learned_context = max(LEAST_CONTEXT, min(self.context_tokens, context))
-        turn.keep_note(self.limits_key, self._learned_context)
+        ledger.keep_note(self.limits_key, self._learned_context)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from narrative_pipeline.llm.budget import Budget, Charge
 from narrative_pipeline.llm.endpoint import Endpoint
-from narrative_pipeline.llm.ledger import Call, Turn
+from narrative_pipeline.llm.ledger import Call
+from narrative_pipeline.llm.ledger_writer import LedgerWriter
 from narrative_pipeline.llm.messages import ATTEMPTS, Failure, Outcome, Problem, Request, Usage
 from narrative_pipeline.llm.schema import parse_reply
 from narrative_pipeline.llm.settings import BudgetSettings
@@ -17,6 +18,7 @@ NO_REPLY = "no reply came; its tokens are an estimate"
 # What to do with a request that failed before: leave it, retry it within its attempts, or try it
 # afresh because the run cannot do without it.
 Policy = Literal["leave", "retry", "insist"]
+Verdict = Literal["go", "wait", "stop", "done"]  # done: another process has paid for it
 
 
 @dataclass(slots=True, eq=False)
@@ -28,7 +30,6 @@ class Job:
     cut_offs: int = 0
     problem: Problem | None = None
     reason: str = ""
-    reserved: Charge = Charge(None, 0)  # noqa: RUF009
     max_tokens: int = 0
 
     @property
@@ -39,21 +40,22 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, endpoint: Endpoint, budget: BudgetSettings, policy: Policy) -> None:
-        self.endpoint, self._budget_settings, self._policy = endpoint, budget, policy
+    def __init__(
+        self, endpoint: Endpoint, ledger: LedgerWriter, budget: BudgetSettings, policy: Policy
+    ) -> None:
+        self.endpoint, self.ledger = endpoint, ledger
+        self._budget, self._policy = budget, policy
         self.keys: list[str] = []
         self.results: dict[str, Any] = {}  # by key: a reply, a Failure, or None
         self.in_batches: dict[str, Job] = {}
         self.stopped: str | None = None
 
-    def begin(self, turn: Turn) -> None:
-        self.turn = turn
-        self.budget = Budget(self._budget_settings, turn.committed())
-
     def unanswered(self, requests: Iterable[Request[Any]]) -> Iterator[Job]:
         """Answer from the ledger where it can, and give the rest."""
         for request in requests:
             self.keys.append(request.key)
+            if len(self.keys) % 200 == 0:
+                self.ledger.commit()  # a long run of known requests must not shut others out
             if request.key not in self.results and self.recall(job := Job(request)):
                 yield job
 
@@ -61,17 +63,17 @@ class Jobs:
         """Bring a job up to date with the ledger, and tell whether it needs a call."""
         key = job.request.key
         job.attempts = job.cut_offs = 0
-        for call_id, problem, reason, reply in self.turn.history(key):
+        for call_id, problem, reason, reply in self.ledger.history(key):
             if problem is None:
                 outcome = self._judge(job, Outcome(reply))
                 if outcome.problem is None:
                     return False
                 problem, reason = outcome.problem, outcome.reason
-                self.turn.mark_unusable(call_id, problem, reason)
+                self.ledger.mark_unusable(call_id, problem, reason)
             if problem in ATTEMPTS:
                 self._count(job, Problem(problem), reason)
         self.results[key] = None
-        if self.turn.batch_of(key):
+        if self.ledger.batch_of(key):
             self.in_batches[key] = job
             return False
         if self._policy == "insist":
@@ -89,35 +91,45 @@ class Jobs:
         self.recall(job)
         return not self.is_answered(job) and job.request.key not in self.in_batches
 
-    def reserve(self, job: Job, alone: bool, batch: str | None = None) -> str | None:
-        """Open a call in the ledger if it fits the budget; otherwise say why not."""
-        request, endpoint = job.request, self.endpoint
-        most_input = request.input_bytes + WRAPPING_TOKENS
-        limits = [endpoint.max_tokens(request, job.cut_offs)]
-        if alone and not job.cut_offs:
+    def reserve(self, job: Job, alone: bool, batch: str | None = None) -> Verdict:
+        """Open a call in the ledger if it is still needed and fits the budget."""
+        request, ledger = job.request, self.ledger
+        ledger.lock()
+        if ledger.is_paid(request.key) and not self.is_still_open(job):
+            return "done"
+        if ledger.is_open(request.key):
+            ledger.others_in_flight()
+            return "wait"
+        refusal = self._open(job, self.endpoint.max_tokens(request, job.cut_offs), batch)
+        if refusal and (not alone or ledger.others_in_flight()):
+            return "wait"  # calls in flight will give back most of what they hold
+        if refusal and not job.cut_offs:
             # The last of a budget may pay for a reply without the room to think.
-            limits.append(min(limits[0], request.reply_tokens))
-        for job.max_tokens in limits:
-            read, written = (round(endpoint.excess * n) for n in (most_input, job.max_tokens))
-            job.reserved = self._charge(Usage(read, 0, read, written), batch is not None)
-            if not (refusal := self.budget.refusal(job.reserved)):
-                self.budget.add(job.reserved)
-                lost = self._call(job, Outcome(problem=Problem.LOST, reason=NO_REPLY))
-                self.turn.open_call(lost, *job.reserved, batch)
-                return None
-        return refusal
+            refusal = self._open(job, min(job.max_tokens, request.reply_tokens), batch)
+        self.stopped = refusal
+        return "stop" if refusal else "go"
+
+    def _open(self, job: Job, max_tokens: int, batch: str | None) -> str | None:
+        job.max_tokens = max_tokens
+        bounds = job.request.input_bytes + WRAPPING_TOKENS, max_tokens
+        read, written = (round(self.endpoint.excess * bound) for bound in bounds)
+        cost = self.endpoint.tariff.cost(Usage(read, 0, read, written), batch is not None)
+        charge = Charge(cost, read + written)
+        if refusal := Budget(self._budget, self.ledger.committed()).refusal(charge):
+            return refusal
+        lost = self._call(job, Outcome(problem=Problem.LOST, reason=NO_REPLY))
+        self.ledger.open_call(lost, *charge, batch)
+        return None
 
     def settle(self, job: Job, outcome: Outcome) -> None:
         """Release a call's reservation, and record it if it may have been paid for."""
-        self.budget.add(job.reserved, -1)
         if outcome.problem is None:
             self._judge(job, outcome)
         if outcome.status or outcome.problem == Problem.UNREACHABLE:
-            self.turn.close_call(job.request.key)
+            self.ledger.close_call(job.request.key)
             return
         call = self._call(job, outcome)
-        self.turn.record(call)
-        self.budget.add(Charge(call.cost, call.input_tokens + call.output_tokens))
+        self.ledger.record(call)
         self.endpoint.excess = max(
             self.endpoint.excess,
             call.input_tokens / (job.request.input_bytes + WRAPPING_TOKENS),
@@ -130,12 +142,12 @@ class Jobs:
         key = job.request.key
         if outcome.problem not in ATTEMPTS:
             if outcome.problem == Problem.TOO_LONG:
-                self.endpoint.learn_context(self.turn, job.request, outcome.reason)
+                self.endpoint.learn_context(self.ledger, job.request, outcome.reason)
             self.results[key] = Failure(outcome.reason, job.attempts, True, outcome.problem)
             return False
         if outcome.status:
             outcome.usage = Usage()
-            self.turn.record(self._call(job, outcome))
+            self.ledger.record(self._call(job, outcome))
         self._count(job, outcome.problem, outcome.reason)
         return self.try_again(job)
 
@@ -171,9 +183,6 @@ class Jobs:
         assert job.problem is not None
         return Failure(job.reason, job.attempts, job.attempts < self.endpoint.attempts, job.problem)
 
-    def _charge(self, usage: Usage, batch: bool) -> Charge:
-        return Charge(self.endpoint.tariff.cost(usage, batch), usage.input + usage.output)
-
     def _call(self, job: Job, outcome: Outcome) -> Call:
         request = job.request
         usage = outcome.usage or Usage(request.input_tokens, output=request.likely_output)
@@ -189,7 +198,7 @@ class Jobs:
             batch_id=None,
             problem=outcome.problem,
             error=outcome.reason or None,
-            instructions_key=self.turn.instructions_key(request.system),
+            instructions_key=self.ledger.instructions_key(request.system),
             reply=outcome.text or None,
             prompt=job.user,
         )

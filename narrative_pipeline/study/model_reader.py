@@ -69,14 +69,20 @@ class ModelReader:
     ) -> tuple[int, Estimate]:
         """How many of the documents `read` would send, and what that would take."""
         plan = ReadingPlan(self.model, questions)
-        with self.model.turn() as turn:
-            unpaid = [
-                request
-                for document_id, text in documents["document_id", "text"].iter_rows()
-                for _, request in plan.parts(turn, text, document_id)
-                if not turn.is_paid(request.key)
-            ]
-            return len({request.subject for request in unpaid}), self.model.estimate(unpaid)
+        unread = set()
+
+        def unpaid() -> Iterator[Request[Any]]:
+            for document_id, text in documents["document_id", "text"].iter_rows():
+                with self.model.ledger() as ledger:
+                    planned = plan.parts(ledger, text, document_id)
+                    requests = [
+                        request for _, request in planned if not ledger.is_paid(request.key)
+                    ]
+                unread.update(request.subject for request in requests)
+                yield from requests
+
+        estimate = self.model.estimate(unpaid())
+        return len(unread), estimate
 
     def _ask(
         self, plan: ReadingPlan, texts: dict[str, str], results: dict[str, Results]
@@ -86,8 +92,8 @@ class ModelReader:
         def requests() -> Iterator[Request[Any]]:
             for text, document_id in texts.items():
                 results[text] = []
-                with self.model.turn() as turn:
-                    planned = plan.parts(turn, text, document_id)
+                with self.model.ledger() as ledger:
+                    planned = plan.parts(ledger, text, document_id)
                 for part, request in planned:
                     asked.append((text, part))
                     yield request

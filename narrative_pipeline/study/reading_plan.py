@@ -6,7 +6,7 @@ from typing import Any
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.client import LanguageModel
-from narrative_pipeline.llm.ledger import Turn
+from narrative_pipeline.llm.ledger_writer import LedgerWriter
 from narrative_pipeline.llm.messages import Request
 from narrative_pipeline.study.questions import Question
 from narrative_pipeline.study.reading_parts import Part, Sheet, cut, gaps, question_key
@@ -32,8 +32,8 @@ class ReadingPlan:
         self._sheets: dict[str, Sheet] = {}
         self._layouts: dict[tuple[str, ...], list[tuple[Sheet, int]]] = {}
         self._limit_key = digest("questions per call", model.spec)
-        with model.turn() as turn:
-            self._most_questions = turn.note(self._limit_key, MOST_QUESTIONS)
+        with model.ledger() as ledger:
+            self._most_questions = ledger.note(self._limit_key, MOST_QUESTIONS)
             self._context = model.context_tokens
         if "\0" not in self.request(Part(Sheet(questions[:1]), 0, 1), "\0", "").user:
             raise UserError(
@@ -47,9 +47,9 @@ class ReadingPlan:
 
     def ask_fewer(self, rejected: Sheet) -> None:
         """Anthropic limits a schema's compiled size, and does not say to what."""
-        with self._model.turn() as turn:
+        with self._model.ledger() as ledger:
             fewer = min(self._most_questions, (len(rejected.keys) + 1) // 2)
-            turn.keep_note(self._limit_key, fewer)
+            ledger.keep_note(self._limit_key, fewer)
 
     def request(self, part: Part, text: str, document_id: str) -> Request[Any]:
         sheet = part.sheet
@@ -58,17 +58,19 @@ class ReadingPlan:
             PROMPT, sheet.shape, variables, subject=document_id, reply_tokens=sheet.reply_tokens
         )
 
-    def parts(self, turn: Turn, text: str, document_id: str) -> list[tuple[Part, Request[Any]]]:
+    def parts(
+        self, ledger: LedgerWriter, text: str, document_id: str
+    ) -> list[tuple[Part, Request[Any]]]:
         """Every part that the questions need, paid for or not."""
         note = digest("parts", self._model.spec, self._model.prompt(PROMPT).digest, text)
-        noted = turn.note(note, [])
-        paid = [entry for entry in noted if turn.is_paid(entry[0])]
-        earlier = [Part(self._sheet(turn, sheet), start, end) for _, sheet, start, end in paid]
+        noted = ledger.note(note, [])
+        paid = [entry for entry in noted if ledger.is_paid(entry[0])]
+        earlier = [Part(self._sheet(ledger, sheet), start, end) for _, sheet, start, end in paid]
         kept = [part for part in earlier if not self._questions.keys().isdisjoint(part.sheet.keys)]
         new = [
             Part(sheet, *piece)
             for spans, keys in gaps(kept, self._questions, len(text)).items()
-            for sheet, tokens in self._layout(turn, tuple(keys))
+            for sheet, tokens in self._layout(ledger, tuple(keys))
             for span in spans
             for piece in cut(text, span, tokens)
         ]
@@ -76,15 +78,16 @@ class ReadingPlan:
         added = [[r.key, part.sheet.key, part.start, part.end] for part, r in planned[len(kept) :]]
         # Unpaid parts stay noted too: another study may be about to send them.
         if added := [entry for entry in added if entry not in noted]:
-            turn.keep_note(note, noted + added)
+            ledger.lock()
+            ledger.keep_note(note, ledger.note(note, []) + added)
         return planned
 
-    def _sheet(self, turn: Turn, key: str) -> Sheet:
+    def _sheet(self, ledger: LedgerWriter, key: str) -> Sheet:
         if key not in self._sheets:
-            self._sheets[key] = Sheet([Question(**question) for question in turn.note(key)])
+            self._sheets[key] = Sheet([Question(**question) for question in ledger.note(key)])
         return self._sheets[key]
 
-    def _layout(self, turn: Turn, keys: tuple[str, ...]) -> list[tuple[Sheet, int]]:
+    def _layout(self, ledger: LedgerWriter, keys: tuple[str, ...]) -> list[tuple[Sheet, int]]:
         """As few sheets as the limits allow, each with the tokens that it leaves for the text."""
         if keys not in self._layouts:
             sheet = Sheet([self._questions[key] for key in keys])
@@ -93,10 +96,10 @@ class ReadingPlan:
             options = sum(len(question.answers) for question in sheet.questions)
             fits = options <= MOST_OPTIONS and room >= self._context // 5
             if len(keys) == 1 or (fits and len(keys) <= self._most_questions):
-                turn.keep_note(sheet.key, sheet.content)
+                ledger.keep_note(sheet.key, sheet.content)
                 self._layouts[keys] = [(sheet, max(room, LEAST_TEXT_TOKENS))]
             else:
                 half = (len(keys) + 1) // 2
-                halves = self._layout(turn, keys[:half]) + self._layout(turn, keys[half:])
+                halves = self._layout(ledger, keys[:half]) + self._layout(ledger, keys[half:])
                 self._layouts[keys] = halves
         return self._layouts[keys]

@@ -1,0 +1,172 @@
+"""Writing to the ledger, which several processes may do at once."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from narrative_pipeline.digest import digest
+from narrative_pipeline.llm.ledger import Call, Spent, connect
+
+
+@contextmanager
+def open_writer(path: Path) -> Iterator["LedgerWriter"]:
+    """A writer's reservations last while it holds its own lock file, which a kill frees."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    holder = f"{path.name}.{uuid4().hex}.lock"
+    try:
+        with FileLock(path.with_name(holder)), closing(connect(path)) as database:
+            writer = LedgerWriter(database, path.parent, holder)
+            writer.others_in_flight()
+            writer.commit()
+            try:
+                yield writer
+            finally:
+                writer.commit()
+    finally:
+        _remove(path.with_name(holder))
+
+
+def _remove(lock: Path) -> None:
+    with suppress(OSError):  # Windows refuses while another process looks at it
+        lock.unlink()
+
+
+class LedgerWriter:
+    """The first write shuts other writers out until `commit`, so commit before any wait."""
+
+    def __init__(self, database: sqlite3.Connection, folder: Path, holder: str) -> None:
+        self._database, self._folder, self._holder = database, folder, holder
+        self._run, self.commit = database.execute, database.commit
+        self._instructions: dict[str, str] = {}
+
+    def lock(self) -> None:
+        """Keep what is read from here on true until `commit`."""
+        if not self._database.in_transaction:
+            self._run("BEGIN IMMEDIATE")
+
+    def committed(self) -> Spent:
+        """What is spent, and the most that every process's open calls can add."""
+        return Spent(0, *self._run("SELECT * FROM committed").fetchone() or ())
+
+    def others_in_flight(self) -> bool:
+        """Whether other processes had direct calls open. Those of dead ones are written off."""
+        query = "SELECT DISTINCT holder FROM open_calls WHERE batch IS NULL AND holder != ?"
+        holders = [holder for (holder,) in self._run(query, (self._holder,))]
+        for holder in holders:
+            if not self._is_alive(holder):
+                self.lock()
+                for call in self._open_calls("batch IS NULL AND holder = ?", holder):
+                    self.record(call)
+        return bool(holders)
+
+    def is_being_sent(self, batch: str) -> bool:
+        """Whether another process, still alive, opened the batch."""
+        row = self._run("SELECT holder FROM open_calls WHERE batch = ?", (batch,)).fetchone()
+        return bool(row) and row[0] != self._holder and self._is_alive(row[0])
+
+    def _is_alive(self, holder: str) -> bool:
+        lock = self._folder / Path(holder).name
+        if lock.suffix != ".lock":
+            return False
+        try:
+            with FileLock(lock, timeout=0):
+                pass
+        except Timeout:
+            return True
+        _remove(lock)
+        return False
+
+    def _add_to_total(self, usd: float | None, tokens: int, sign: int = 1) -> None:
+        # A running total, as summing the calls before each new one would take too long.
+        self.lock()
+        _, *before = self.committed()
+        change = usd or 0.0, tokens, tokens if usd is None else 0
+        totals = [total + sign * part for total, part in zip(before, change, strict=True)]
+        self._run(
+            "INSERT OR REPLACE INTO committed (rowid, usd, tokens, unpriced_tokens) "
+            "VALUES (1, ?, ?, ?)",
+            totals,
+        )
+
+    def history(self, key: str) -> list[tuple[int, str | None, str, str]]:
+        """Each call of a request: its id, problem, error and reply."""
+        query = "SELECT call_id, problem, error, reply FROM calls WHERE key = ? ORDER BY call_id"
+        return self._run(query, (key,)).fetchall()
+
+    def is_paid(self, key: str) -> bool:
+        """Whether a request has a usable reply, or waits for one in a batch."""
+        query = "SELECT 1 FROM calls WHERE key = ? AND problem IS NULL"
+        return bool(self._run(query, (key,)).fetchone() or self.batch_of(key))
+
+    def record(self, call: Call) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self._run(f"INSERT INTO calls VALUES (NULL, ?{', ?' * len(call)})", (now, *call))
+        self._add_to_total(call.cost, call.input_tokens + call.output_tokens)
+        self.close_call(call.key)
+
+    def mark_unusable(self, call_id: int, problem: str, error: str) -> None:
+        query = "UPDATE calls SET problem = ?, error = ? WHERE call_id = ?"
+        self._run(query, (problem, error, call_id))
+
+    def open_call(self, call: Call, usd: float | None, tokens: int, batch: str | None) -> None:
+        """Reserve a call's greatest cost. `call` is what is recorded if no reply ever comes."""
+        values = (call.key, self._holder, batch, usd, tokens, json.dumps(call))
+        self._run("INSERT INTO open_calls VALUES (?, ?, ?, ?, ?, ?)", values)
+        self._add_to_total(usd, tokens)
+
+    def is_open(self, key: str) -> bool:
+        return bool(self._run("SELECT 1 FROM open_calls WHERE key = ?", (key,)).fetchone())
+
+    def close_call(self, key: str) -> None:
+        self.lock()
+        if held := self._run("SELECT usd, tokens FROM open_calls WHERE key = ?", (key,)).fetchone():
+            self._run("DELETE FROM open_calls WHERE key = ?", (key,))
+            self._add_to_total(held[0], held[1], sign=-1)
+
+    def open_calls(self, batch: str) -> list[Call]:
+        return self._open_calls("batch = ?", batch)
+
+    def _open_calls(self, condition: str, value: str) -> list[Call]:
+        rows = self._run(f"SELECT call FROM open_calls WHERE {condition}", (value,))
+        return [Call(*json.loads(call)) for (call,) in rows]
+
+    def batch_of(self, key: str) -> str | None:
+        """The name of the unfinished batch that holds a request."""
+        row = self._run("SELECT batch FROM open_calls WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def open_batch(self, name: str) -> None:
+        self._run("INSERT INTO batches VALUES (?, ?, NULL)", (name, time.time()))
+
+    def identify_batch(self, name: str, batch_id: str) -> None:
+        self._run("UPDATE batches SET batch_id = ? WHERE name = ?", (batch_id, name))
+
+    def batches(self) -> dict[str, tuple[float, str | None]]:
+        """When each batch was sent, and the provider's id for it, by our name for it."""
+        return {name: (at, id_) for name, at, id_ in self._run("SELECT * FROM batches")}
+
+    def close_batch(self, name: str) -> None:
+        for call in self.open_calls(name):
+            self.close_call(call.key)
+
+    def note(self, key: str, default: Any = None) -> Any:
+        row = self._run("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def keep_note(self, key: str, value: Any) -> None:
+        self._run("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+
+    def instructions_key(self, text: str) -> str:
+        """Store a system prompt once, however many calls share it."""
+        if text not in self._instructions:
+            key = self._instructions[text] = digest(text)
+            self._run("INSERT OR IGNORE INTO notes VALUES (?, ?)", (key, text))
+        return self._instructions[text]

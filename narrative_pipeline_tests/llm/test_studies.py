@@ -1,0 +1,116 @@
+"""Whole studies against the stand-in server."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from narrative_pipeline.cli import spending
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.study.questions import dump_questions, load_questions
+from narrative_pipeline_tests.model_replies import fill
+from narrative_pipeline_tests.model_server import KEY, Reply
+from narrative_pipeline_tests.town import QUESTIONS, edit_settings, make_project, tables
+
+
+def project_on(bench, study=None, budget=None):
+    models = {"reader": bench.spec, "analyst": bench.spec}
+    study = {"reader": None, "documents": 40, "rounds": 1} | (study or {})
+    return make_project(bench.folder / "town", study, (2020,), models=models, budget=budget)
+
+
+def test_a_study_is_designed_read_summarised_and_replayed_with_no_key(either, monkeypatch):
+    project, server = project_on(either, {"questions": None}), either.server
+    planned = project.plan()
+    assert not server.headers and planned.fits_budget
+    project.run()
+    calls = project.table("calls")
+    assert len(calls) == len(server.requests)
+    assert planned.usd / 3 < calls["cost"].sum() < planned.usd
+    assert load_questions(project.path / "questions/dam.yaml")
+    assert project.table("topics")["coherence"].null_count() == 0
+    assert project.table("narratives")["name"].str.starts_with("The view of").all()
+    cited, answers = project.table("narrative_claims"), project.table("answers")
+    assert len(cited) and not len(cited.join(answers, on=["question_id", "answer"], how="anti"))
+    assert not project.run().ran and not project.plan().work
+    files = [path for path in project.path.rglob("*") if path.is_file()]
+    assert not any(KEY.encode() in path.read_bytes() for path in files)
+
+    before, ledger = tables(project), project.store.ledger.read_bytes()
+    shutil.rmtree(project.store.ledger.parent)
+    shutil.rmtree(project.path / "questions")
+    project.store.ledger.parent.mkdir()
+    project.store.ledger.write_bytes(ledger)
+    for name in server.environment:
+        monkeypatch.delenv(name)
+    project.run()
+    assert tables(project) == before
+
+
+def test_a_study_stops_at_the_budget_resumes_and_asks_a_reworded_question_alone(bench, capsys):
+    project, server = project_on(bench, budget={"usd": 0.005}), bench.server
+    spending.plan(project.path)
+    assert "would stop at the budget" in capsys.readouterr().out
+    try:
+        stopped = project.run().stopped
+    except UserError as error:
+        stopped = str(error)
+    assert "raise budget.usd" in stopped
+    assert 0 < project.table("calls")["cost"].sum() <= 0.005
+    edit_settings(project, budget={"usd": 1})
+    assert not project.run().stopped
+    assert sum(asked.is_reading for asked in server.requests) == 40
+
+    path = project.path / "questions.yaml"
+    path.write_text(path.read_text().replace("the dam and jobs", "work"))
+    assert [work.documents for work in project.plan().work if work.documents] == [40]
+    server.requests.clear()
+    project.run(until="answer_table")
+    assert [asked.fields for asked in server.requests] == [["jobs"]] * 40
+    assert len(project.table("answers")) == 160
+
+
+def test_a_run_of_several_rounds_tries_a_refused_document_once(bench):
+    project = project_on(bench, {"sampling": "active", "rounds": 2})
+    refused = []
+
+    def script(asked):
+        if asked.is_reading and refused in ([], [asked.user]):
+            refused[:] = [asked.user]
+            return Reply("No.", "refusal")
+        # What a stand-in that knows nothing of our prompts would say.
+        return None if asked.is_reading else fill(asked.schema)
+
+    bench.server.script = script
+    project.run()
+    assert project.table("selected_documents")["round"].max() == 2
+    assert project.table("failed_answers")["attempts"].to_list() == [1]
+    assert project.table("narratives")["name"].is_unique().all()
+    project.run(until="answer_table")
+    assert project.table("failed_answers")["attempts"].to_list() == [2]
+
+
+def test_refining_asks_only_the_proposals_and_keeps_those_that_help(bench, capsys):
+    project, server = project_on(bench, {"documents": 50}), bench.server
+    path = project.path / "questions.yaml"
+    path.write_text("# mine\n" + dump_questions(load_questions(path)[:2]))
+    with pytest.raises(UserError, match="narratives run first"):
+        project.refine()
+    project.run()
+    options = {name: QUESTIONS[name] for name in ("cost", "floods")} | {"moon": {"a": "Moonrise."}}
+    drafts = [
+        {
+            "id": name,
+            "text": f"{name}?",
+            "options": [{"name": n, "statement": s} for n, s in o.items()],
+        }
+        for name, o in options.items()
+    ]
+    server.script = lambda asked: {"questions": drafts} if asked.fields == ["questions"] else None
+    server.requests.clear()
+    spending.refine(project.path)
+    assert "Dropped moon" in capsys.readouterr().out
+    assert [asked.fields for asked in server.requests if asked.is_reading] == [list(options)] * 50
+    assert path.read_text().startswith("# mine\n")
+    answered = project.table("answers").select(pl.col("question_id").unique().sort())
+    assert answered["question_id"].to_list() == sorted(QUESTIONS)
