@@ -241,10 +241,10 @@ def _finite(embeddings: np.ndarray) -> np.ndarray:
 
 
 def _as_counts(counts: Matrix | None) -> sparse.csr_array:
-    counts = sparse.csr_array(counts, dtype=np.float32)
-    if not (np.isfinite(counts.data).all() and (counts.data >= 0).all()):
+    matrix = sparse.csr_array(counts, dtype=np.float32)
+    if not (np.isfinite(matrix.data).all() and (matrix.data >= 0).all()):
         raise ValueError("counts must be finite, and none below zero")
-    return counts
+    return matrix
 
 
 def _capped(counts: sparse.csr_array) -> sparse.csr_array:
