@@ -94,7 +94,7 @@ def plot(draws: pl.DataFrame) -> None:
     dashes = alt.Scale(domain=models, range=[[2, 2], [1, 0], [7, 4]])
     base = alt.Chart(width=200, height=130).encode(
         x=alt.X("alpha:Q", title="α", scale=alt.Scale(zero=False), axis=alt.Axis(values=ALPHAS)),
-        color=alt.Color("model:N", scale=colours, title=None),
+        color=alt.Color("model:N", scale=colours, title=None, legend=alt.Legend(symbolOpacity=1)),
     )
     titles = ["Cosine similarity", "Rand index", "Narratives kept"]
     panels = []
@@ -110,7 +110,7 @@ def plot(draws: pl.DataFrame) -> None:
         column = alt.Column("beta:O", title=None, header=header)
         panels.append(alt.layer(band, line, data=means.filter(measure=name)).facet(column=column))
     FIGURES.mkdir(parents=True, exist_ok=True)
-    alt.vconcat(*panels).save(FIGURES / "simulation.png", scale_factor=1.2)
+    alt.vconcat(*panels).save(FIGURES / "simulation.png")
 
 
 def report(rows: list[dict[str, Any]]) -> None:
