@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from narrative_pipeline.report.view import StudyView
+from narrative_pipeline.study.questions import NOT_ADDRESSED
 
 Row = Mapping[str, Any]
 LEAST_GAP = 0.05
@@ -43,17 +44,20 @@ def _noise(row: Row) -> float:
     return sqrt(share * (1 - share) / (size + 2))
 
 
-def sure_differences(view: StudyView, column: str) -> pl.DataFrame:
-    """Differences between groups, with `sure`: the least size that the interval allows."""
-    rows = view.table("differences").filter(pl.col("question_id").is_null(), group_by=column)
-    found = rows.collect()
+def sure_differences(view: StudyView, column: str, keys: list[str]) -> pl.DataFrame:
+    """Differences between groups, with `sure`: the least size that the interval allows.
+
+    `keys` are the columns that name a narrative, or an answer.
+    """
+    rows = view.table("differences").filter(group_by=column).drop_nulls(keys)
+    found = rows.filter(pl.col("answer").ne_missing(NOT_ADDRESSED)).collect()
     size = pl.col("difference").abs()
     near_end = pl.when(pl.col("difference") > 0).then("low").otherwise(-pl.col("high"))
     sure = size - (size - near_end) * _widening(found["low"].count())
     return found.with_columns(sure=sure).sort(
         -pl.col("sure").round(9),
         -pl.col("difference"),
-        "narrative_id",
+        *keys,
         "group_value",
         nulls_last=True,
     )

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from narrative_pipeline.report import wording
-from narrative_pipeline.report.findings import Link, basis, find, reader_caution
+from narrative_pipeline.report.findings import basis, find, reader_caution
 from narrative_pipeline.report.packing import pack
 from narrative_pipeline.report.section import Section
 from narrative_pipeline.report.sections import (
@@ -24,6 +24,7 @@ from narrative_pipeline.report.sections import (
     topics,
     trends,
 )
+from narrative_pipeline.report.statements import Link
 from narrative_pipeline.report.view import Narrative, StudyView
 from narrative_pipeline.store.cache import Cache
 

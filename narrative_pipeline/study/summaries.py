@@ -203,7 +203,12 @@ def _best_quotes(
         .join(document_narratives.filter(leading), on="document_id")
         .join(telling.select("narrative_id", *ANSWER_KEY, "rank"), on=["narrative_id", *ANSWER_KEY])
         .join(originals, on="document_id")
-        .with_columns(merit=pl.col("share") * pl.col("confidence").fill_null(1) * readable)
+        .with_columns(
+            merit=pl.col("share")
+            * pl.col("salience")
+            * pl.col("confidence").fill_null(1)
+            * readable
+        )
         .sort(-pl.col("merit").round(9), "document_id", "narrative_id", "question_id")
         .with_columns(turn=pl.int_range(pl.len()).over("narrative_id", "question_id"))
         .sort("turn", "rank", "narrative_id")

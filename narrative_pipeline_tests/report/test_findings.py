@@ -30,15 +30,15 @@ def test_the_largest_narrative_is_named_only_when_the_intervals_part():
 
 def test_wide_intervals_support_no_difference():
     text = said(margin=0.6)
-    assert "No clear difference by side" in text
-    assert "No clear change over time" in text
+    assert "no clear difference by side" in text
+    assert "no clear change over time" in text
     assert not any(claim in text for claim in ("more common", " rose ", " fell "))
 
 
 def test_the_best_of_many_gaps_needs_more_than_its_own_interval():
     shape = {"documents": 800, "groups": [f"g{i}" for i in range(100)], "margin": 0.2}
     assert made_up(**shape)["differences"]["low"].max() > 0
-    assert "No clear difference by side" in said(**shape)
+    assert "no clear difference by side" in said(**shape)
 
 
 def test_overlapping_intervals_are_never_a_gap():
@@ -48,7 +48,7 @@ def test_overlapping_intervals_are_never_a_gap():
 
 
 def test_an_exact_gap_between_few_documents_is_no_finding():
-    assert "No clear change over time" in said(documents=54, margin=1e-12)
+    assert "no clear change over time" in said(documents=54, margin=1e-12)
 
 
 def test_a_speaker_is_set_against_the_whole_corpus():
@@ -60,6 +60,14 @@ def test_a_speaker_is_set_against_the_whole_corpus():
 def test_a_group_of_one_document_is_no_finding():
     text = said(documents=20, groups=[f"g{i}" for i in range(20)], margin=1e-12)
     assert "more common" not in text
+
+
+def test_answers_are_compared_where_the_narratives_say_little():
+    frames = made_up(360)
+    frames["prevalence"] = made_up(360, margin=0.6)["prevalence"]
+    text = " ".join(findings(view_of(frames)))
+    assert "The answer “View 0 of the dam is right” fell between 2001 and 2002." in text
+    assert "Its share of all documents went from 67% (62–72%)" in text
 
 
 def test_without_intervals_nothing_is_claimed_and_the_reason_is_given():

@@ -83,7 +83,7 @@ def test_the_local_readers_note_stands_by_findings_documents_and_reliability():
 def test_a_missing_group_and_a_thin_last_year_are_pointed_out():
     text = readable(render_report(view_of(made_up(16, groups=("north", "south", None, "south")))))
     assert "No value for side is known for 4 documents" in text
-    assert "The last year, 2006, holds only 1 document" in text
+    assert "The last year (2006) holds only 1 document" in text
 
 
 def test_validation_cost_and_failures_are_shown():

@@ -56,7 +56,7 @@ def _comparison(view: StudyView, column: str, rows: pl.DataFrame) -> dict[str, A
         note = f"The {MOST_DRAWN} of {len(values):,} groups that say most on the subject. {note}"
     if len(view.narratives) == 1:
         drawn = drawn.filter(pl.col("measure") != shares.ON_SUBJECT)
-    differences = sure_differences(view, column).drop_nulls("low")
+    differences = sure_differences(view, column, ["narrative_id"]).drop_nulls("low")
     listed = rows.filter(pl.col("group_value").is_in(values[:MOST_LISTED]))
     return {
         "column": column,
