@@ -16,11 +16,13 @@ from benchmarks.narratives import iraq_speeches
 from narrative_pipeline.corpus.counts import count_words, stack_counts
 from narrative_pipeline.corpus.indexed import IndexedCorpus
 from narrative_pipeline.local.embedder import Embedder, load_embedder
+from narrative_pipeline.study.evidence import fit_evidence
+from narrative_pipeline.study.questions import load_questions
 from narrative_pipeline.study.relevance import Relevance, fit_relevance
 from narrative_pipeline.study.topics import fit_topics
 
 EMBEDDINGS = RESULTS / "embeddings"
-# Chosen before any of them was measured, and never used in setting the defaults.
+# Chosen before any of them was measured; docs/selection.md says what was changed afterwards.
 TWIN_INTERESTS = [
     "The war in Gaza",
     "Climate change",
@@ -149,14 +151,23 @@ def scale() -> None:
     speeches = pl.scan_parquet(data_path("ungdc/speeches.parquet"))
     sentences = speeches.select("year", "language", text).explode("text").tail(1_000_000)
     sentences = sentences.drop_nulls().with_row_index("id").cast({"id": pl.String})
+    questions = load_questions(data_path("iraq/questions.yaml"))
     rows = []
     for corpus in (iraq_corpus()[0], indexed(sentences.collect(engine="streaming"))):
         with tempfile.TemporaryDirectory() as empty:
-            for embedder in (None, load_embedder(["en"], Path(empty))):
-                _, seconds = timed(partial(select, "The Iraq War", corpus, embedder))
-                rows.append(
-                    {"documents": len(corpus), "embedder": bool(embedder), "seconds": seconds}
-                )
+            embedder = load_embedder(["en"], Path(empty))
+            found, selecting = timed(partial(select, "The Iraq War", corpus, embedder))
+            model, fitting = timed(partial(fit_evidence, corpus, found, questions, embedder))
+            evidence, gathering = timed(partial(model.gather, corpus, found, embedder))
+            evidence.save(saved := Path(empty, "evidence"))
+            rows.append(
+                {
+                    "documents": len(corpus),
+                    "relevance, s": selecting,
+                    "evidence, s": fitting + gathering,
+                    "evidence, MB": saved.stat().st_size / 1e6,
+                }
+            )
     record("selection_scale", rows)
 
 

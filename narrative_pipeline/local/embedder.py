@@ -151,7 +151,7 @@ class MultilingualEmbedder(Embedder):
     revision = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
     max_tokens = 160
     translates = True
-    on_subject = 0.48
+    on_subject = 0.54
 
     @cached_property
     def _network(self) -> Callable[[list[int]], np.ndarray]:

@@ -112,8 +112,8 @@ def find_interest(
         vectors, target = embedder.embed(near), embedder.embed([interest])[0]
         for word in meant:
             spellings = embedder.embed(both_cases([word]))
-            cosines = dict(zip(near, (vectors @ spellings.T).max(axis=1), strict=True))
-            forms[word] |= finder.by_meaning(shortlists, cosines)
+            for cosines in (spellings @ vectors.T).tolist():
+                forms[word] |= finder.by_meaning(shortlists, dict(zip(near, cosines, strict=True)))
             emphasis[word] *= max(float((spellings @ target).max()), 0.1) / 0.6
         nearest = sorted(zip((vectors @ target).tolist(), near, strict=True))[-_NEAR_WORDS:]
         nearness = {word: cosine - 0.4 for cosine, word in nearest if cosine > 0.4}
@@ -194,7 +194,7 @@ def _phrase_table(
     for column, phrase in enumerate(own + suggested):
         weights = np.array([weight_of[word] for word in phrase])
         # However telling one word is, the others still count: by most, where there are several.
-        most = (weights.sum() - weights.max()) * {1: np.nan, 2: 2.5, 3: 1}[len(phrase)]
+        most = (weights.sum() - weights.max()) * {1: np.nan, 2: 2.5, 3: 1.5}[len(phrase)]
         table[[listed.index(word) for word in phrase], column] = np.fmin(weights, most)
     # A phrase of everyday words cannot make a passage relevant by itself.
     totals = np.maximum(table.sum(axis=0), 1e-9)

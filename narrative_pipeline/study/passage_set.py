@@ -10,7 +10,7 @@ from scipy import sparse
 from xxhash import xxh32_intdigest
 
 from narrative_pipeline.corpus.counts import Counts, count_words, stack_counts
-from narrative_pipeline.corpus.passages import PASSAGE_BYTES, passage_spans
+from narrative_pipeline.corpus.passages import PASSAGE_BYTES, passage_spans, sentence_spans
 from narrative_pipeline.corpus.stop_words import is_content
 
 _BATCH_BYTES = 16_000_000
@@ -67,18 +67,29 @@ class PassageSet:
         counts = stack_counts(parts)
         return counts.take(np.argsort(np.concatenate(order))) if len(parts) > 1 else counts
 
+    def by_language(self) -> dict[str, np.ndarray]:
+        languages = self.frame["language"]
+        return {code: (languages == code).to_numpy() for code in languages.unique().sort()}
+
     def texts(self, chosen: np.ndarray) -> list[str]:
         return self.frame["text"].gather(chosen).to_list()
+
+    def sentences(self, chosen: np.ndarray) -> list[list[str]]:
+        """Each passage's sentences, but for those too short to say much alone."""
+        found = []
+        for text, language in self.frame[chosen].select("text", "language").iter_rows():
+            parts = (text[start:end] for start, end in sentence_spans(text, language))
+            found.append([part for part in parts if len(part.encode()) > 40] or [text])
+        return found
 
     def content(self, vocabulary: list[str], also: Sequence[str] = ()) -> sparse.csr_array:
         """1 where a passage has a word that is not a stop word of its own language."""
         found = self.counts.over(vocabulary).astype(np.float32)
         found.data[:] = 1
         spelled = pl.Series(vocabulary, dtype=pl.String)
-        languages = self.frame["language"]
-        for language in languages.unique():
+        for language, passages in self.by_language().items():
             stopped = ~(is_content(spelled, language) | spelled.is_in(list(also))).to_numpy()
-            theirs = np.repeat((languages == language).to_numpy(), np.diff(found.indptr))
+            theirs = np.repeat(passages, np.diff(found.indptr))
             found.data[theirs & stopped[found.indices]] = 0
         found.eliminate_zeros()
         return found

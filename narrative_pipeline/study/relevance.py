@@ -7,6 +7,7 @@ regression on the other cues stands in for that cosine.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,8 @@ from narrative_pipeline.study.passage_set import (
 
 EMBEDDED_BYTES = 700_000  # about 1,500 full passages
 _FITTED_BYTES = 20_000_000
-_PILOT_PASSAGES = 160
+_PILOT_PASSAGES = 130
+_ROUNDS = 2
 _HOPELESS = -4.0  # log odds that no cosine is likely to overturn
 _KEPT_PASSAGE = 0.2
 _CONTEXT_WORDS = 2000
@@ -93,10 +95,11 @@ class RelevanceModel(Saveable):
         # Part of a phrase counts only as far as the whole is found somewhere: "war" does not
         # stand for "Falklands war" in a corpus that never puts the two together.
         whole = np.maximum(self.words.phrases.sum(axis=0), 1e-9)
-        fullest = self.words.coverage(self.words.present(passages)).max(axis=0, initial=0) / whole
-        self.words.phrases *= np.minimum(1, fullest / 0.9) ** 2
-        # Where the words are of no use, their absence says little against a passage.
-        self.wordless = 1.2 + 1.8 * min(1, float(self.words.phrases.sum(axis=0).max()))
+        fullness = self.words.coverage(self.words.present(passages)) / whole
+        self.support = {
+            language: np.minimum(1, fullness[theirs].max(axis=0) / 0.9) ** 2
+            for language, theirs in passages.by_language().items()
+        }
 
         self.on_subject: float | None = None
         self.context_words: list[str] = []
@@ -116,10 +119,14 @@ class RelevanceModel(Saveable):
         self._embed(passages, pilot, embedder, cosines)
         self.on_subject = embedder.on_subject
         self.stand_in = _ridge(cues[pilot], cosines[pilot])
-        chances = expit(self._log_odds(cues, cosines))
-        self._learn_company(passages, shares, weights, chances, topic_ids)
-        cues = self._cues(passages, shares)
-        self.stand_in = _ridge(cues[pilot], cosines[pilot])
+        for _ in range(_ROUNDS):
+            priority = passages.priority(self._log_odds(cues, np.full(len(passages), np.nan)))
+            best = np.argsort(-priority)[: min(_PILOT_PASSAGES, (priority > _HOPELESS).sum())]
+            self._embed(passages, best, embedder, cosines)
+            chances = expit(self._log_odds(cues, cosines))
+            self._learn_company(passages, shares, weights, chances, topic_ids)
+            cues, known = self._cues(passages, shares), ~np.isnan(cosines)
+            self.stand_in = _ridge(cues[known], cosines[known])
         priority = passages.priority(self._log_odds(cues, np.full(len(passages), np.nan)))
         cost = passages.sizes * weights
         self.threshold = affordable(priority, cost, EMBEDDED_BYTES)
@@ -157,9 +164,14 @@ class RelevanceModel(Saveable):
         self.topic_weights[list(topic_ids)] = 1
 
     def _cues(self, passages: PassageSet, shares: np.ndarray) -> np.ndarray:
-        """A column each for words, their company, topics, the words next door, near words and 1."""
+        """Columns: the words, their company, topics, the words next door, near words, and how far
+        the interest's words can be trusted in the passage's language."""
         present = self.words.present(passages)
-        named = self.words.coverage(present).max(axis=1)
+        support = np.ones((len(passages), self.words.phrases.shape[1]))
+        for language, theirs in passages.by_language().items():
+            support[theirs] = self.support.get(language, 1)
+        named = (self.words.coverage(present) * support).max(axis=1)
+        trust = (support * self.words.phrases.sum(axis=0)).max(axis=1)
         context = -np.expm1(-(passages.content(self.context_words) @ self.context_weights))
         beside = np.zeros(len(passages))
         joined = passages.rows[1:] == passages.rows[:-1]
@@ -167,25 +179,34 @@ class RelevanceModel(Saveable):
         beside[:-1] = np.maximum(beside[:-1], 0.7 * named[1:] * joined)
         near = np.tanh(present @ self.words.nearness)
         topical = (shares @ self.topic_weights)[passages.rows]
-        return np.column_stack([named, context, topical, beside, near, np.ones(len(passages))])
+        return np.column_stack([named, context, topical, beside, near, trust])
 
     def _log_odds(self, cues: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        named, context, topical, beside, _, trust = cues.T
         if self.on_subject is None:
-            return cues @ [9, 2.5, 0.5, 1, 0, -5.2]
-        cosines = np.where(np.isnan(cosines), cues @ self.stand_in, cosines)
-        return 10 * (cosines - self.on_subject) + cues @ [7, 1.5, 0.5, 1, 0, -self.wordless]
+            return 9 * named + 2.5 * context + 0.5 * topical + beside - 5.2
+        cosines = np.where(np.isnan(cosines), cues @ self.stand_in[1:] + self.stand_in[0], cosines)
+        # Where the interest's words are of no use, their company takes their place, and their
+        # absence says little against a passage.
+        words = 7 * named + (4.5 - 3 * trust) * context - 1.5 - 1.5 * trust
+        return 10 * (cosines - self.on_subject) + words + 0.5 * topical + beside
 
     def _embed(
         self, passages: PassageSet, chosen: np.ndarray, embedder: Embedder, cosines: np.ndarray
     ) -> None:
-        vectors = embedder.embed([str(self.interest), *passages.texts(chosen)])
-        cosines[chosen] = (vectors[1:] * vectors[0]).sum(axis=1)
+        parts = (
+            passages.sentences(chosen)
+            if embedder.translates
+            else [[text] for text in passages.texts(chosen)]
+        )
+        vectors = embedder.embed([str(self.interest), *chain.from_iterable(parts)])
+        starts = np.cumsum([0, *map(len, parts)])[:-1]
+        cosines[chosen] = np.maximum.reduceat((vectors[1:] * vectors[0]).sum(axis=1), starts)
 
 
 def fit_relevance(
     interest: str | None,
     corpus: IndexedCorpus,
-    topics: object = None,
     embedder: Embedder | None = None,
     terms: Mapping[str, Sequence[str]] | None = None,
     topic_ids: Sequence[int] = (),
@@ -198,7 +219,9 @@ def fit_relevance(
 
 
 def _ridge(cues: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-    penalty = np.diag([*[0.3] * (cues.shape[1] - 1), 0])
+    """The intercept, then a weight for each cue."""
+    penalty = np.diag([0, *[0.3] * cues.shape[1]])
+    cues = np.column_stack([np.ones(len(cues)), cues])
     return np.linalg.solve(cues.T @ cues + penalty, cues.T @ cosines)
 
 

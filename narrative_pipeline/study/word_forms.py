@@ -16,7 +16,8 @@ _SHORTLIST = 30
 _COMMON_WORDS = 1200
 _TRANSLATED_LANGUAGES = 6
 _SAME_MEANING = 0.82
-_BEST_TRANSLATION = 0.7
+_BEST_TRANSLATION = 0.75
+_CROWD = 15
 _HAN = re.compile(r"[\u3400-\u9fff]")
 
 
@@ -38,7 +39,9 @@ class WordForms:
 
     def by_spelling(self, word: str, is_name: bool) -> set[str]:
         """Inflections, and words spelled like it that keep to the same documents."""
-        stemmed = self._same_stem(word)
+        # A Spanish stemmer would find "crimen" for "Crimean".
+        is_english = word.isascii() and (is_name or word not in self.vocabulary)
+        stemmed = self._same_stem(word, ["en"] if is_english else self.languages)
         if _HAN.search(word):
             return stemmed
         alike = self._starting(word[:3])
@@ -54,8 +57,8 @@ class WordForms:
             return certain | stemmed
 
         # Spelling alone would join "warming" with "warm", and "AIDS" with "aid".
-        start = word[: max(5, len(word) - 3)]
-        doubtful = sorted(stemmed | {form for form in alike if form.startswith(start)})
+        shared = max(5, len(word) - 3)
+        doubtful = sorted(stemmed | {form for form in alike if form[:shared] == word[:shared]})
         used = self.corpus.counts.over(doubtful).sign()
         together = (users @ used + usual) / (used.sum(axis=0) + 1)
         odds_ratios = together / (1 - together) * (1 - usual) / usual
@@ -81,20 +84,27 @@ class WordForms:
         ]
 
     def by_meaning(self, shortlists: list[list[str]], cosines: dict[str, float]) -> set[str]:
-        """`cosines` are those of the shortlisted words with the word in question."""
-        found = {word for word, cosine in cosines.items() if cosine >= _SAME_MEANING}
+        """`cosines` are those of the shortlisted words with one spelling of the word."""
+        # A word that the model does not know is near to every other such word, so a match must
+        # also stand out from the crowd.
+        crowd = sorted(cosines.values(), reverse=True)[_CROWD * len(shortlists) :][:1]
+        least = max(crowd, default=0) + 0.1
+        found = {word for word, cosine in cosines.items() if cosine >= max(least, _SAME_MEANING)}
         for common in filter(None, shortlists[1:]):
             best = max(common, key=cosines.__getitem__)
-            if cosines[best] >= _BEST_TRANSLATION:
+            if cosines[best] >= max(least, _BEST_TRANSLATION):
                 found.add(best)
-        return found.union(*map(self._same_stem, found)) if shortlists[1:] else found
+        inflected = [
+            word for word in found if shortlists[1:] and (len(word) > 4 or _HAN.search(word))
+        ]
+        return found.union(*(self._same_stem(word, self.languages) for word in inflected))
 
-    def _same_stem(self, word: str) -> set[str]:
+    def _same_stem(self, word: str, languages: list[str]) -> set[str]:
         if _HAN.search(word):
             return set(self.vocabulary.filter(self.vocabulary.str.contains(word, literal=True)))
         alike = self._starting(word[:3])
         found: set[str] = set()
-        for language in self.languages[:_TRANSLATED_LANGUAGES]:
+        for language in languages[:_TRANSLATED_LANGUAGES]:
             # A language without a stemmer keeps the word as it is.
             with suppress(KeyError):
                 stem = Stemmer.Stemmer(language).stemWord
