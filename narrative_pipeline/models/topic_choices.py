@@ -27,7 +27,9 @@ _PRIORS = (0.3, 1.0, 3.0, 10.0, 30.0)
 _BORROWED = (1.0, 3.0, 10.0, 30.0)
 _STEPS = 6
 _MOMENTUM = 0.9
-_REFINING_GAIN = 0.002
+_REFINING_STEPS = 12
+# Refining makes top words less distinct, so it must gain much to begin; then less will do.
+_GAIN_TO_BEGIN, _GAIN_TO_GO_ON = 0.015, 0.004
 # With less, shares near zero could not recover.
 _LEAST_REFINING_PRIOR = 5.0
 
@@ -65,12 +67,15 @@ class HeldOut:
         """Settle for as long as it pays: a large corpus gains much, and a small one overfits."""
         words, score = self.best_prior(fit)
         prior = max(words, _LEAST_REFINING_PRIOR) * fit.sizes
-        later = settling(fit, training.by_document, training.by_word, prior, _STEPS, _MOMENTUM)
-        for refined in islice(later, limit // _STEPS):
+        later = settling(
+            fit, training.by_document, training.by_word, prior, _REFINING_STEPS, _MOMENTUM
+        )
+        needed = _GAIN_TO_BEGIN
+        for refined in islice(later, limit // _REFINING_STEPS):
             earlier, score = score, self.best_prior(refined)[1]
-            if score < earlier + _REFINING_GAIN:
+            if score < earlier + needed:
                 break
-            fit = refined
+            fit, needed = refined, _GAIN_TO_GO_ON
         return fit
 
     def best_bandwidth(

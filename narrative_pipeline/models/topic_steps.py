@@ -16,7 +16,7 @@ from narrative_pipeline.models.topic_kernels import aligned, padded, posterior_c
 _DAMPING = 0.6
 # Spread evenly over the words, as a fraction of an average topic's count. It keeps rare words,
 # which fit any topic by chance, from steering the search.
-_SEARCH_SMOOTHING = 0.22
+_SEARCH_SMOOTHING = 0.25
 # Added to each document, as a fraction of an average one's length. With shares held away from 0,
 # common words gather in topics of their own rather than heading every topic.
 _SEARCH_PRIOR = 0.07

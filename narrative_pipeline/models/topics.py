@@ -46,7 +46,7 @@ class TopicModel(Saveable):
         bandwidth: float | Literal["auto"] = "auto",
         seed: int = 0,
         max_iterations: int = 200,
-        tolerance: float = 1e-3,
+        tolerance: float = 5e-4,
     ) -> None:
         if n_topics != "auto" and not 1 <= n_topics <= MAX_TOPICS:
             raise ValueError(f"n_topics is {n_topics}: give 1 to {MAX_TOPICS}, or 'auto'")
