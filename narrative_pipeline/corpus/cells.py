@@ -25,6 +25,7 @@ _GROUPINGS = [
     (" ", ",", r"^[^.]* [0-9]{3},"),
 ]
 _SAMPLE = 100
+_LONG_CELL = 2000
 _LONGEST_VALUE = 60
 
 
@@ -81,8 +82,11 @@ def column_text(column: pl.Series) -> pl.Series:
 
 def tidy(column: pl.Series) -> pl.Series:
     """Trim cells, make blank ones null, and undo what programs add to numbers and dates."""
-    column = column.str.strip_chars()
-    column = column.set(column.str.len_bytes() == 0, None)
+    # Long documents are trimmed when they are cleaned; doing it here would copy the corpus.
+    if column.str.len_bytes().cast(pl.Int64).sum() <= _LONG_CELL * column.count():
+        column = column.str.strip_chars()
+    if (blank := ~column.str.contains(r"\S")).any():
+        column = column.set(blank, None)
     for shape, addition in (
         (r"^-?[0-9]+\.0+$", r"\.0+$"),
         (r"^\d{4}-\d\d-\d\d[ T]00:00:00(\.0+)?$", r"[ T].*"),

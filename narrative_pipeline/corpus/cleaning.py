@@ -41,7 +41,8 @@ def clean_texts(texts: pl.Series) -> pl.Series:
     if broken.is_empty():
         return texts
     reflowed = _reflow(texts.gather(broken))
-    return _with(texts, broken.gather(reflowed["document"]), reflowed["text"])
+    # Stripping last also copies the texts, which frees the memory of those that were replaced.
+    return _with(texts, broken.gather(reflowed["document"]), reflowed["text"]).str.strip_chars()
 
 
 def _with(texts: pl.Series, places: pl.Series, replacements: pl.Series) -> pl.Series:
@@ -103,7 +104,7 @@ def _reflow(texts: pl.Series) -> pl.DataFrame:
     lines = _with_tight_joins(lines, texts)
     pieces = lines.select(_DOCUMENT, text=pl.col("body") + pl.col("glue"))
     wholes = pieces.group_by(_DOCUMENT, maintain_order=True).agg("text")
-    return wholes.with_columns(pl.col("text").list.join("").str.strip_chars())
+    return wholes.with_columns(pl.col("text").list.join(""))
 
 
 def _lines(texts: pl.Series) -> pl.DataFrame:

@@ -32,9 +32,9 @@ from narrative_pipeline.digest import digest
 from narrative_pipeline.models.threads import in_threads
 
 HASH = "_hash"
-_VERSION = 2  # raise it when the same file would give other rows
+_VERSION = 3  # raise it when the same file would give other rows
 _OWN_PACK_BYTES = 1_000_000  # smaller tables, and single documents, share a pack
-_BATCH_BYTES, _BATCH_ROWS = 8_000_000, 50_000
+_BATCH_BYTES, _BATCH_ROWS = 4_000_000, 25_000
 _READABLE = TABLE_SUFFIXES | ARCHIVE_SUFFIXES | set(DOCUMENT_FORMATS)
 
 
