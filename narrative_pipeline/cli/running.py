@@ -47,6 +47,8 @@ def run(
     result = Project(folder).run(study, until, refit)
     if not result.ran:
         say("Everything is up to date.")
+    elif until:
+        say(f"Up to date as far as {until}.")
     for warning in result.warnings:
         say(f"Note: {warning}")
     for name, findings in result.findings.items():

@@ -53,6 +53,8 @@ def run_result(graph: Graph, wanted: list[Node], ran: list[str]) -> RunResult:
     warnings += [
         f"{node.key}: {r.facts['notice']}" for node, r in results.items() if "notice" in r.facts
     ]
+    corpus = [result for node, result in results.items() if node.key in ran and not node.study_name]
+    warnings += [note for result in corpus for note in result.facts.get("notes", [])]
     stops = (result.facts["stopped"] for result in results.values() if "stopped" in result.facts)
     return RunResult(
         ran,
