@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ KINDS = {
 }
 
 
+@cache
 def groups() -> cells.Cells:
     documents = iraq().documents
     made = cells.years_and_groups(documents, ["coalition", "country"], np.arange(len(documents)))

@@ -13,7 +13,7 @@ from narrative_pipeline.study.estimates.shares import whole_corpus
 from narrative_pipeline.study.sampling import Sampling
 
 SEEDS = 50
-SIZES = (50, 100, 150, 200, 300)
+SIZES = (50, 100, 150, 300)
 METHODS = {
     "plain random": "#5c636b",
     "random, corrected predictions": "#e69f00",

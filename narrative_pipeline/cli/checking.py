@@ -15,8 +15,6 @@ from narrative_pipeline.project import Project
 if TYPE_CHECKING:
     import polars as pl
 
-    from narrative_pipeline.steps.published import PublishedStudy
-
 _TITLES = {
     "narratives": "Narratives, paired by their answers",
     "agreement": "Agreement on the documents that both read",
@@ -35,7 +33,7 @@ def sample(
 ) -> None:
     """Write a blind coding sheet for a random sample of the read documents."""
     project = Project(folder)
-    found = _study(folder, study)
+    found = project.study(study)
     path = (output or folder / "coding" / f"{found.name}.xlsx").resolve()
     count = found.write_sheet(path, size, seed)
     name = path.relative_to(project.path) if path.is_relative_to(project.path) else path
@@ -55,7 +53,7 @@ def nearest(
     format: Format = "table",
 ) -> None:
     """List whose mix of narratives is closest to one speaker's, year by year."""
-    rows = _study(folder, study).nearest(speaker, by, count, mark)
+    rows = Project(folder).study(study).nearest(speaker, by, count, mark)
     if format == "table":
         rows = _by_year(rows)
     show_rows(rows.columns, rows.iter_rows(), format)
@@ -83,8 +81,8 @@ def compare(
 
     if format != "table" and table is None:
         raise UserError(f"--format {format} holds one table: choose it with --table")
-    other = _study(second_folder or folder, second)
-    tables = _study(folder, first).compare(other, pair_by.split(","))
+    other = Project(second_folder or folder).study(second)
+    tables = Project(folder).study(first).compare(other, pair_by.split(","))
     for name in [table] if table else tables:
         rows = tables[name]
         if format == "table":
@@ -94,13 +92,6 @@ def compare(
             show("There are none. Translations under other ids are paired with --pair-by.")
         else:
             show_rows(rows.columns, rows.iter_rows(), format)
-
-
-def _study(folder: Path, name: str | None) -> PublishedStudy:
-    from narrative_pipeline.steps.published import PublishedStudy
-
-    project = Project(folder)
-    return PublishedStudy.open(project.path, name, project.sql)
 
 
 def _by_year(rows: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 from narrative_pipeline.models.survey import Totals, with_rivals
 
 Z = 1.959964
-SKEW = 0.5  # how much of Wilson's lean towards one half is added to the normal interval
+SKEW = 0.6  # how much of Wilson's lean towards one half is added to the normal interval
 UNSEEN = 3.0  # errors that a sample may have missed altogether: the rule of three
 
 

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-LEAST_SPREAD = 1e-5  # no prediction is taken as certain
+# Documents that are seldom read cannot be known to be as safe as predicted. So each is given enough
+# doubt to make this many surprises in the sample, over all columns together.
+SURPRISES = 0.5
 SAMPLE_PART = 0.5  # of a variance; the rest is what the predictions lead one to expect
 FEWEST_TRUSTED = 20
 PRIOR_AGREEMENTS = 1.0  # imagined for each answer, so that one never given stays as it is
@@ -59,6 +61,7 @@ class Outcome:
     source: np.ndarray  # predictions, shared with other outcomes
     columns: slice
     stages: tuple[Stage, ...]
+    least_doubt: float  # of a document, for each other that it stands for
 
     @property
     def predicted(self) -> np.ndarray:
@@ -112,7 +115,7 @@ def _totals_of_alike(outcomes: list[Outcome], members: sparse.csr_array) -> Iter
         members.indptr.astype(np.int32, copy=False),
         members.indices.astype(np.int32, copy=False),
         members.data,
-        LEAST_SPREAD,
+        outcomes[0].least_doubt,
         sums,
         counts,
     )
@@ -148,12 +151,13 @@ def observe(
     An observed row's prediction must come from a fit without that row.
     """
     outcomes, predicted = [], np.ascontiguousarray(predicted, np.float32)
+    least_doubt = SURPRISES / max(np.count_nonzero(inclusion) * (sum(sizes) - len(sizes)), 1)
     for block in _blocks(sizes):
         present = ~np.isnan(observed[:, block.start])
         seen = observed[present, block]
         errors = seen - predicted[rows[present], block]
         stage = Stage(rows[present], seen, errors, inclusion, _share(present))
-        outcomes.append(Outcome(predicted, block, (stage,)))
+        outcomes.append(Outcome(predicted, block, (stage,), least_doubt))
     return _with_dispersions(outcomes)
 
 
@@ -176,7 +180,7 @@ def correct(
         second = Stage(rows[present], truth, errors, inclusion, _share(present), leverage)
         stages = (replace(first, errors=first.errors @ mapping), second)
         mapped[:, block] = outcome.predicted @ mapping
-        corrected.append(Outcome(mapped, block, stages))
+        corrected.append(replace(outcome, source=mapped, stages=stages))
     return _with_dispersions(corrected)
 
 
@@ -197,27 +201,28 @@ def _regress(
 def _with_dispersions(outcomes: list[Outcome]) -> list[Outcome]:
     """Measure each stage's errors against p(1 - p), over all outcomes: one alone has too few."""
     found, expected = np.zeros((2, 2, 2))  # by whether corrected, and by stage
+    divided = 0.0  # the part of p(1 - p) that is no error, as documents do divide among columns
     for outcome in outcomes:
         for index, stage in enumerate(outcome.stages):
             weights = stage.weights() * (1 + stage.weights())
-            spread = _spread(outcome.predicted[stage.rows])
+            chances = outcome.predicted[stage.rows]
+            least = np.minimum(outcome.least_doubt * stage.weights(), 0.25)
+            spread = np.maximum(chances * (1 - chances), least)
             found[int(outcome.is_corrected), index] += (weights * stage.errors**2).sum()
             expected[int(outcome.is_corrected), index] += (weights * spread).sum()
+        if not outcome.is_corrected:
+            divided += (weights * stage.observed * (1 - stage.observed)).sum()
+    # Errors below what the predictions themselves foresee are put down to luck.
+    found[0, 0] = max(found[0, 0], expected[0, 0] - divided)
     ratios = np.divide(found, expected, out=np.ones_like(found), where=expected > 0)
     return [
-        replace(
-            outcome,
-            stages=tuple(
-                replace(stage, dispersion=ratios[int(outcome.is_corrected), index])
-                for index, stage in enumerate(outcome.stages)
-            ),
-        )
-        for outcome in outcomes
+        replace(one, stages=tuple(map(_dispersed, one.stages, ratios[int(one.is_corrected)])))
+        for one in outcomes
     ]
 
 
-def _spread(probabilities: np.ndarray) -> np.ndarray:
-    return np.maximum(probabilities * (1 - probabilities), LEAST_SPREAD)
+def _dispersed(stage: Stage, dispersion: float) -> Stage:
+    return replace(stage, dispersion=dispersion)
 
 
 def _share(present: np.ndarray) -> float:

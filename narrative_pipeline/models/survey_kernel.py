@@ -15,7 +15,7 @@ def sum_predictions(
     indptr: np.ndarray,
     cells: np.ndarray,
     copies: np.ndarray,
-    least_spread: float,
+    least_doubt: float,
     sums: np.ndarray,
     counts: np.ndarray,
 ) -> None:
@@ -37,8 +37,9 @@ def sum_predictions(
             values[column] = value
         first_inverse = 1 / first[row] if first[row] > 0 else 0.0
         last_inverse = 1 / last[row] if last[row] > 0 else 0.0
+        least = min(least_doubt * (last_inverse - 1), 0.25) if last[row] > 0 else 0.0
         for column in range(width):
-            spread = max(values[column] * (1 - values[column]), least_spread)
+            spread = max(values[column] * (1 - values[column]), least, 1e-9)
             first_weight = max(first_inverse * factors[0, column] - 1, 0.0)
             weight = max(last_inverse * factors[1, column] - 1, 0.0)
             noise = factors[2, column] * first_weight + factors[3, column] * weight

@@ -22,6 +22,7 @@ from narrative_pipeline.store.tables.study import SELECTED_DOCUMENTS
 from narrative_pipeline.study.analyst.questions import WANTED
 from narrative_pipeline.study.model_reader import ModelReader
 from narrative_pipeline.study.questions import Question, load_questions
+from narrative_pipeline.study.validation.coded import read_coded
 
 SAMPLE = 1000
 USUAL_TOPICS, USUAL_NARRATIVES = 30, 3
@@ -75,7 +76,7 @@ class Forecast:
         self, node: Node, estimate: Callable[[pl.DataFrame], tuple[int, Estimate]]
     ) -> tuple[int, Estimate]:
         """Documents and cost: exact for those chosen already, from a sample for the rest."""
-        is_chosen = pl.col("document_id").is_in(self._chosen(node).implode())
+        is_chosen = pl.col("document_id").is_in(self.chosen(node).implode())
         chosen = self.documents.filter(is_chosen)
         others = self.documents.filter(~is_chosen, pl.col("copy_of").is_null())
         more = min(len(others), node.study.documents - len(chosen))
@@ -87,7 +88,7 @@ class Forecast:
             cost = cost.plus(typical, more / len(sample))
         return count, cost
 
-    def _chosen(self, node: Node) -> pl.Series:
+    def chosen(self, node: Node) -> pl.Series:
         study, relevance = node.study, node.sibling("document_relevance")
         selection = self.manifest.results.get(node.sibling("selected_documents").key)
         stands = (
@@ -136,6 +137,21 @@ def _answers(forecast: Forecast, node: Node) -> Iterator[Work]:
     yield Work(node.key, node.reader, *reading)
 
 
+def _validation(forecast: Forecast, node: Node) -> Iterator[Work]:
+    """The reader also answers the validated documents that were not drawn."""
+    path = node.path(question_file(node))
+    if not (node.study.validation and path.exists()):
+        return
+    questions = load_questions(path)
+    coded = read_coded(node.path(node.study.validation), questions, forecast.documents)
+    is_chosen = pl.col("document_id").is_in(forecast.chosen(node).implode())
+    others = forecast.documents[coded.rows].filter(~is_chosen)
+    reading = len(others), Estimate()
+    if is_language_model(node.reader):
+        reading = ModelReader(forecast.model(node, node.reader)).estimate(others, questions)
+    yield Work(node.key, node.reader, *reading)
+
+
 def _usual_questions() -> list[Question]:
     """Questions of the usual size, for a study whose own are yet to be designed."""
     options = {f"option_{number}": "word " * 16 for number in range(3)}
@@ -172,4 +188,5 @@ ESTIMATORS: dict[str, Callable[[Forecast, Node], Iterator[Work]]] = {
     "question_set": _analysis,
     "answer_table": _answers,
     "narrative_summaries": _analysis,
+    "estimates": _validation,
 }

@@ -12,7 +12,7 @@ from narrative_pipeline.models.saving import Saveable
 Sampling = Literal["active", "random", "relevant"]
 
 SMALLEST_ROUND = 20  # a predictor learns next to nothing from fewer
-EVEN_PART = 0.1  # of the draw, spread evenly in case relevance and the predictor are both wrong
+EVEN_PART = 0.15  # of the draw, spread evenly in case relevance and the predictor are both wrong
 RELEVANCE_PART = 0.2  # of the rest, once there are predictions
 NEED_BANDS = 4
 

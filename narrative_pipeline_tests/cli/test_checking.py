@@ -36,8 +36,12 @@ def test_a_filled_in_sheet_corrects_the_reader(town):
 
 def test_validated_documents_that_were_not_drawn_are_read_but_not_published(town):
     answers = pl.read_csv(town.path / "answers.csv")
-    answers.sample(50, seed=0).write_csv(town.path / "coded.csv")
+    coded = answers.sample(50, seed=0)
+    coded.write_csv(town.path / "coded.csv")
     edit_settings(town, {"validation": "coded.csv"})
+    unread = set(coded["id"]) - set(town.table("answers")["document_id"])
+    planned = {work.step: work.documents for work in town.plan().work}
+    assert planned["dam/estimates"] == len(unread)
     town.run()
     assert town.table("agreement").select("documents", "kappa").row(0) == (50, 1)
     assert town.table("answers")["document_id"].n_unique() == 60

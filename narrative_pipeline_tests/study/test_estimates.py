@@ -176,7 +176,7 @@ def test_margins_agree_with_summing_each_speakers_pull_directly():
         variance = ((pulls[0] - pulls[1]) ** 2).sum() + sum(
             (s.sum() + 2.0) ** -2 for s in (own, other)
         )
-        fewest = min(len(set(authors[s])) for s in (own, other))
+        fewest = min(s.sum() ** 2 / (np.bincount(authors, s) ** 2).sum() for s in (own, other))
         margin = t.ppf(0.975, fewest - 1) * math.sqrt(variance * fewest / (fewest - 1))
         assert gap["high"] - gap["difference"] == pytest.approx(margin)
 

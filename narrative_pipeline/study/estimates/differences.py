@@ -44,6 +44,14 @@ class Contrasts:
     def versus(self, by_group: np.ndarray) -> np.ndarray:
         return np.roll(by_group, 1, axis=0) if self.is_yearly else by_group.sum(axis=0) - by_group
 
+    def squares_versus(self, values: np.ndarray) -> np.ndarray:
+        """Over what each group is set against, the sum of the squares of speakers' sums."""
+        if self.is_yearly:
+            return self.versus(self.by_group(values**2))
+        whole = np.bincount(self.voice_speaker, values)
+        theirs = whole[self.voice_speaker]
+        return (whole**2).sum() + self.by_group((theirs - values) ** 2 - theirs**2)
+
     @cached_property
     def speaker_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Speakers in each group, in what it is set against, and in the two together."""
@@ -136,7 +144,10 @@ def _differences(
                 )
             ]
         )
-        freedom = np.maximum(fewest - 1, 1)[:, None]
+        # A few speakers who say most of it count as few, however many others there are.
+        squares = plan.by_group(bottoms**2), plan.squares_versus(bottoms)
+        effective = np.fmin(size**2 / squares[0], other_size**2 / squares[1])
+        freedom = np.fmax(effective, FEWEST_SPEAKERS)[:, None] - 1
         margin = stdtrit(freedom, 0.975) * np.sqrt(variance * (freedom + 1) / freedom)
     # Where answers are rare, the error of reading alone is the safer guide (Newcombe's rule).
     down = np.hypot(first.value - first.low, second.high - second.value)
