@@ -79,12 +79,12 @@ def load_bert(
     value = graph.normalise("embedded", "embeddings.LayerNorm")
     for layer in range(config["num_hidden_layers"]):
         value = graph.layer(value, f"encoder.layer.{layer}")
-    shape = [1, "tokens", config["hidden_size"]]
-    ends = [
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape)] for n in ("embedded", value)
-    ]
+    shape = (1, "tokens", int(config["hidden_size"]))
+    first, last = (
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n in ("embedded", value)
+    )
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "bert", *ends, graph.constants),
+        helper.make_graph(graph.nodes, "bert", [first], [last], graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         ir_version=8,
     )
