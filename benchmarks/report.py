@@ -57,7 +57,9 @@ def _create_project(folder: Path) -> None:
     for first, second in map(str.split, WORD_PAIRS.split(",")):
         options = {word: f"The speech dwells on {word}." for word in (first, second)}
         questions.append(Question(id=first, text=f"{first} or {second}?", options=options))
-        lead = pl.col("text").str.count_matches(first).cast(int) - pl.col("text").str.count_matches(second)
+        lead = pl.col("text").str.count_matches(first).cast(int) - pl.col("text").str.count_matches(
+            second
+        )
         answer = pl.when(lead > 1).then(pl.lit(first)).when(lead < -1).then(pl.lit(second))
         answers.append(answer.otherwise(pl.lit(NOT_ADDRESSED)).alias(first))
     folder.mkdir(parents=True, exist_ok=True)
@@ -110,7 +112,11 @@ def main() -> None:
         view = speeches(Path(sys.argv[1]) if sys.argv[1:] else scratch / "project")
         rows = [measure("10,952 speeches", view, scratch)]
         million = made_up(1_000_000, narratives=4, years=range(2000, 2025))
-        rows.append(measure("1,000,000 made-up short documents", view_of(million), scratch))
+        rows.append(
+            measure(
+                "1,000,000 made-up short documents, half of them read", view_of(million), scratch
+            )
+        )
     record("report", rows)
 
 

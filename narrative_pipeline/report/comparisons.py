@@ -101,7 +101,7 @@ def _sizes(narratives: Subjects) -> Finding:
     sizes += [_share(others[0].overall), " for ", others[0], "."]
     if first.overall["low"] is None:
         return Finding([first, " seems the largest narrative."], ["It holds ", *sizes, UNTESTED])
-    if all(sure_gap(first.overall, other.overall, 1) > 0 for other in others):
+    if all(first.overall["low"] > other.overall["high"] for other in others):
         return Finding(["The largest narrative is ", first, "."], ["It holds ", *sizes])
     return Finding(
         ["No narrative is clearly the largest."], [first, " holds ", *sizes], is_null=True

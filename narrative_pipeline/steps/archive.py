@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +23,7 @@ from narrative_pipeline.store.manifest import Manifest
 from narrative_pipeline.store.tables.calls import CALLS
 
 README = "REPLICATION.txt"
+PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@")
 COMPRESSED_ALREADY = {".parquet", ".xlsx", ".docx", ".zip", ".gz", ".pdf"}
 INSTRUCTIONS = """\
 A replication archive of narrative-pipeline {version}. Install that version {extra}.
@@ -53,14 +56,14 @@ class Inputs:
                     self._add_file(node.study.validation)
 
     def settings(self) -> str:
-        """The text of narratives.yaml, comments and all, with the paths that moved rewritten."""
+        """narratives.yaml, comments and all, with moved paths rewritten and no password."""
         text = (self.root / CONFIG_NAME).read_text(encoding="utf-8-sig")
         scalars = [token for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken)]
         for token in reversed(scalars):
             if token.value in self.renamed and token.start_mark and token.end_mark:
                 value = json.dumps(self.renamed[token.value], ensure_ascii=False)
                 text = text[: token.start_mark.index] + value + text[token.end_mark.index :]
-        return text
+        return PASSWORD_IN_ADDRESS.sub("", text)
 
     def _add_corpus(self, entry: str) -> None:
         alone = self.graph.settings.corpus_alone.model_copy(update={"path": [entry]})
@@ -139,4 +142,4 @@ def _for_replication(graph: Graph) -> Manifest:
         for part in (manifest.results, manifest.shown)
     )
     checks = {key: found for key, found in manifest.checks.items() if key in wanted}
-    return Manifest(results, shown, checks, queues=manifest.queues, refits=manifest.refits)
+    return replace(manifest, results=results, shown=shown, checks=checks, errors={})

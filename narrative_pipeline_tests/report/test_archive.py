@@ -61,6 +61,11 @@ def test_files_that_would_clash_are_kept_apart(town, tmp_path):
     assert ".." not in inputs.settings()
 
 
+def test_a_password_in_a_servers_address_stays_out(town):
+    edit_settings(town, models={"base_url": "https://me:secret@models.example/v1"})
+    assert "base_url: https://models.example/v1" in Inputs(town.graph()).settings()
+
+
 def test_an_out_of_date_project_exports_its_tables_but_no_archive(town):
     edit_settings(town, {"narratives": 3})
     with pytest.raises(UserError, match="run narratives run, then export again"):
