@@ -65,7 +65,7 @@ def prepare(
     passages = found.passages.join(corpus.documents.with_row_index("row"), on="document_id")
     cut = pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))
     sums = np.zeros((len(corpus), 384))
-    np.add.at(sums, passages["row"], embedder.embed(passages.select(cut)["text"]))
+    np.add.at(sums, passages["row"].to_numpy(), embedder.embed(passages.select(cut)["text"]))
     return Task(codes, answer_counts(questions), unit_rows(sums), *gathered[::-1])
 
 

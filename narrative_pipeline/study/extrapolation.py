@@ -95,7 +95,7 @@ class Extrapolation(Saveable):
 
     def _answers(self, log_odds: np.ndarray, evidence: Evidence) -> np.ndarray:
         """The best weights are surer than an average over likely ones, above all with few read."""
-        doubt = 0.16 / (1 + len(self.read_coordinates) / 100)
+        doubt = 0.2 / (1 + len(self.read_coordinates) / 100)
         relevant = np.minimum(2 * evidence.amount[:, :1].astype(np.float32), 1)
         return self.model.probabilities(log_odds * (1 - doubt * relevant))
 

@@ -16,6 +16,7 @@ from scipy.special import expit
 from narrative_pipeline.corpus.indexed import IndexedCorpus
 from narrative_pipeline.local.embedder import Embedder
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.threads import serial_blas
 from narrative_pipeline.study.interest import find_interest
 from narrative_pipeline.study.passage_set import (
     PassageSet,
@@ -48,7 +49,8 @@ class RelevanceModel(Saveable):
         self.unmatched: list[str] = []
 
     def score(self, corpus: IndexedCorpus, embedder: Embedder | None) -> Relevance:
-        parts = [self._score(corpus.take(rows), embedder) for rows in batches(corpus.documents)]
+        with serial_blas():
+            parts = [self._score(corpus.take(rows), embedder) for rows in batches(corpus.documents)]
         return Relevance(
             np.concatenate([part.scores for part in parts]),
             pl.concat([part.passages for part in parts]),
@@ -214,7 +216,8 @@ def fit_relevance(
     """`terms` (by language) and `topic_ids` are what the analyst finds to fit the interest."""
     model = RelevanceModel((interest or "").strip() or None)
     if model.interest:
-        model._fit(model.interest, corpus, embedder, terms or {}, topic_ids)
+        with serial_blas():
+            model._fit(model.interest, corpus, embedder, terms or {}, topic_ids)
     return model
 
 
