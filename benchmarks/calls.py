@@ -1,7 +1,7 @@
 """How near reading comes to the ideal rate, against a local server that takes 200 ms a reply.
 
 The baseline is what users write by hand: the SDK's async client behind a semaphore. It checks and
-saves nothing. Each time includes loading the SDK.
+saves nothing. Loading an SDK is timed apart: a run pays for it once.
 """
 
 import argparse
@@ -10,6 +10,8 @@ import multiprocessing
 import os
 import tempfile
 import time
+from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -78,14 +80,16 @@ def main() -> None:
     os.environ.update(ours.recv())
     documents, rows = debate(options.documents), []
     for name in [options.only] if options.only else ways:
-        start = time.process_time()
-        _, seconds = timed(lambda name=name: ways[name](documents))
+        _, loading = timed(partial(import_module, "anthropic" if name == "anthropic" else "openai"))
+        ideal, start = len(documents) * DELAY / AT_ONCE, time.process_time()
+        _, seconds = timed(partial(ways[name], documents))
         rows.append(
             {
                 "through": name,
                 "documents": len(documents),
                 "seconds": seconds,
-                "of the ideal rate": len(documents) * DELAY / AT_ONCE / seconds,
+                "of the ideal rate": ideal / seconds,
+                "with loading the SDK": ideal / (seconds + loading),
                 "CPU ms a call": 1000 * (time.process_time() - start) / len(documents),
             }
         )

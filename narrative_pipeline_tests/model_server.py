@@ -62,7 +62,7 @@ class ModelServer(ThreadingHTTPServer):
         self.hold_batches = False
         self.after_submission: Callable[[], Fault | None] = lambda: None
         self.files: dict[str, list[Json]] = {}
-        self._lock = threading.Lock()
+        self._lock, self.arrival = threading.Lock(), threading.local()
 
     @property
     def environment(self) -> dict[str, str]:
@@ -86,7 +86,7 @@ class ModelServer(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
     def complete(self, provider: str, body: Json, batched: bool = False) -> Fault | Json:
-        started, asked = time.monotonic(), _parse(provider, body)
+        asked = _parse(provider, body)
         with self._lock:
             self.arrivals += 1
             self.in_flight += 1
@@ -102,7 +102,7 @@ class ModelServer(ThreadingHTTPServer):
                 reply = Reply(reply.text[: 4 * asked.max_tokens], "max_tokens")
             asked.output_tokens = len(reply.text) // 4
             self.requests.append(asked)
-            time.sleep(max(0.0, started + self.delay - time.monotonic()))
+            time.sleep(max(0.0, self.arrival.time + self.delay - time.monotonic()))
             return _wire(asked, reply) | self.extra
         finally:
             with self._lock:
@@ -227,6 +227,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     wbufsize = -1
     server: ModelServer
+
+    def parse_request(self) -> bool:
+        self.server.arrival.time = time.monotonic()  # the delay includes the server's own work
+        return super().parse_request()
 
     def do_POST(self) -> None:
         content = self.rfile.read(int(self.headers.get("content-length", 0)))

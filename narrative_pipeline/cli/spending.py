@@ -22,11 +22,10 @@ def plan(folder: Folder = HERE, study: OnlyStudy = None) -> None:
         show("A run would call no language model: 0 tokens, $0.00.")
         return
     unpriced = sorted({work.model for work in planned.work if work.estimate.usd is None})
-    besides = f", besides {' and '.join(unpriced)} (no known price)" if unpriced else ""
-    show(
-        f"A run would take about {planned.tokens:,} tokens and {_dollars(planned.usd)}{besides}. "
-        "A model that thinks before it answers writes more."
-    )
+    cost = f" and {_dollars(planned.usd)}" if planned.usd or not unpriced else ""
+    show(f"A run would take about {planned.tokens:,} tokens{cost}; more if the model thinks first.")
+    if unpriced:
+        show(f"No price is known for {' or '.join(unpriced)}: models.price can give one.")
     tokens = f" and {planned.budget_tokens:,} tokens" if unpriced or not planned.fits_budget else ""
     show(
         f"So far {_dollars(planned.spent.usd)} and {planned.spent.tokens:,} tokens are spent. "

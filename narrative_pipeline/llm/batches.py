@@ -12,7 +12,6 @@ from uuid import uuid4
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.backoff import Backoff, giving_up
 from narrative_pipeline.llm.jobs import Job, Jobs
-from narrative_pipeline.llm.ledger import Call
 from narrative_pipeline.llm.messages import ATTEMPTS, CallError, Outcome, Problem, Usage
 from narrative_pipeline.llm.providers.base import Json
 from narrative_pipeline.progress import say
@@ -143,24 +142,12 @@ class Batches:
         for call in ledger.open_calls(name):
             outcome = outcomes[call.key] = found.get(call.key, skipped)
             if outcome.usage or outcome.problem in (None, *ATTEMPTS):
-                ledger.record(self._ended(call, outcome, batch_id))
+                likely = Usage(call.input_tokens, output=call.output_tokens)
+                ending = self._jobs.ending(outcome, likely, batch=True)
+                ledger.record(call._replace(batch_id=batch_id, **ending))
         ledger.close_batch(name)
         ledger.commit()
         return outcomes
-
-    def _ended(self, call: Call, outcome: Outcome, batch_id: str) -> Call:
-        estimate = Usage() if outcome.status else Usage(call.input_tokens, 0, 0, call.output_tokens)
-        usage = outcome.usage or estimate
-        return call._replace(
-            input_tokens=usage.input,
-            cached_tokens=usage.cache_read,
-            output_tokens=usage.output,
-            cost=self._endpoint.tariff.cost(usage, batch=True),
-            batch_id=batch_id,
-            problem=outcome.problem,
-            error=outcome.reason or None,
-            reply=outcome.text or None,
-        )
 
     def _patiently(self, action: Callable[[], Result]) -> Result:
         self._jobs.ledger.commit()

@@ -81,6 +81,7 @@ class LanguageModel:
         subject: str | None = None,
         reply_tokens: int = 2000,
         check: Callable[[Shape], object] | None = None,
+        keep: Callable[[Shape], Any] | None = None,
     ) -> Request[Shape]:
         """`check` raises ValueError for a reply that fits the shape and yet is of no use."""
         system, user = self.prompt(prompt).render(variables)
@@ -93,6 +94,7 @@ class LanguageModel:
             user=user,
             shape=shape,
             check=check,
+            keep=keep,
             reply_tokens=reply_tokens,
             input_tokens=shared_tokens + estimate_tokens(user),
             input_bytes=shared_bytes + len(user.encode()),
@@ -127,11 +129,11 @@ class LanguageModel:
 
     def ask_many(
         self,
-        requests: Iterable[Request[Shape]],
+        requests: Iterable[Request[Any]],
         label: str = "Asking",
         total: int | None = None,
         retry: bool = True,
-    ) -> Replies[Shape]:
+    ) -> Replies:
         """Replies from the ledger where it has them, else from the model, within the budget.
 
         Without `retry`, requests that failed before are left for a later run.

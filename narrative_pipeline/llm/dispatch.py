@@ -1,13 +1,15 @@
 """Direct calls, many at once.
 
-Threads only send and receive. The calling thread keeps the books, and commits each reply before
-its place goes to another call, so a kill loses no more calls than may be in flight.
+The calling thread keeps the books, and has further calls reserved and waiting. A sending thread
+writes a receipt for each reply before it takes the next call, so a kill loses only those in flight.
 """
 
+import gc
 import heapq
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from queue import Empty, SimpleQueue
@@ -49,6 +51,8 @@ class Dispatcher:
         try:
             while True:
                 wait = None if self._fatal or self._jobs.stopped else self._launch()
+                if self._fatal:
+                    self._cancel_unsent()
                 self._send()
                 if wait is None and not self._flying:
                     break
@@ -58,17 +62,18 @@ class Dispatcher:
             self._land()
             raise
         finally:
+            if self._threads:
+                gc.unfreeze()
             for _ in range(self._threads):
                 self._outbox.put(None)
         self._finish()
 
     def _launch(self) -> float | None:
         """Start the calls that may start; return the seconds until another may, if time decides."""
-        settings, now = self._endpoint.settings, time.monotonic()
+        now = time.monotonic()
         while self._resting and self._resting[0][0] <= now:
             self._ready.appendleft(heapq.heappop(self._resting)[2])
-        # The first call goes alone: it fills the provider's cache, and finds a wrong key cheaply.
-        places = settings.concurrency if self._endpoint.has_answered or self._suspects else 1
+        places = self._places()
         while len(self._flying) + len(self._resting) < places and (job := self._peek()):
             if now < self._next_start:
                 return self._next_start - now
@@ -88,10 +93,19 @@ class Dispatcher:
                 self._pace(job)
         return max(0.0, self._resting[0][0] - now) if self._resting else None
 
+    def _places(self) -> int:
+        """How many calls may be reserved, in flight or waiting for a thread."""
+        settings = self._endpoint.settings
+        if not (self._endpoint.has_answered or self._suspects):
+            return 1  # the first call fills the provider's cache, and finds a wrong key cheaply
+        paced = settings.requests_per_minute or settings.tokens_per_minute
+        return settings.concurrency * (1 if paced or self._resting or self._suspects else 2)
+
     def _send(self) -> None:
-        """One commit covers the replies that came and the calls that take their places."""
         self._jobs.ledger.commit()
-        while self._threads < len(self._flying):
+        if self._flying and not self._threads:
+            gc.freeze()  # a full collection over the SDK's types would hold up every call
+        while self._threads < min(len(self._flying), self._endpoint.settings.concurrency):
             self._threads += 1
             Thread(target=self._work, daemon=True).start()
         while self._reserved:
@@ -110,10 +124,15 @@ class Dispatcher:
             self._next_start = time.monotonic() + max(gaps)
 
     def _work(self) -> None:
+        receipts = self._jobs.ledger.receipts
         while task := self._outbox.get():
             job, send = task
             try:
-                self._inbox.put((job, send()))
+                receipts.write(job.request.key, {})
+                outcome = send()
+                ending = None if outcome.is_free else self._jobs.ending(outcome, job.likely_usage)
+                receipts.write(job.request.key, ending)
+                self._inbox.put((job, outcome))
             except Exception as error:
                 self._inbox.put((job, error))
 
@@ -124,7 +143,7 @@ class Dispatcher:
         except Empty:
             return
         self._receive(job, outcome)
-        while not self._inbox.empty():
+        for _ in range(self._inbox.qsize()):
             self._receive(*self._inbox.get())
 
     def _receive(self, job: Job, outcome: Outcome | Exception) -> None:
@@ -170,11 +189,18 @@ class Dispatcher:
         if self._fatal and any(result is None for result in results):
             raise UserError(giving_up(self._fatal))
 
-    def _land(self) -> None:
-        """On Ctrl-C, give the calls in flight a moment: they are paid for."""
-        for job, _ in self._reserved:
+    def _cancel_unsent(self) -> None:
+        with suppress(Empty):
+            while task := self._outbox.get_nowait():
+                self._reserved.append(task)
+        while self._reserved:
+            job, _ = self._reserved.pop()
             self._flying.discard(job)
             self._jobs.ledger.close_call(job.request.key)
+
+    def _land(self) -> None:
+        """On Ctrl-C, give the calls in flight a moment: they are paid for."""
+        self._cancel_unsent()
         self._jobs.ledger.commit()
         if self._flying:
             say(f"Saving {len(self._flying)} calls in flight; Ctrl-C stops at once")

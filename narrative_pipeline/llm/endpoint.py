@@ -8,6 +8,7 @@ from narrative_pipeline.digest import digest
 from narrative_pipeline.llm.ledger_writer import LedgerWriter
 from narrative_pipeline.llm.messages import Request
 from narrative_pipeline.llm.settings import ModelSettings
+from narrative_pipeline.progress import say
 
 if TYPE_CHECKING:
     from narrative_pipeline.llm.prices import Tariff
@@ -81,5 +82,10 @@ class Endpoint:
         if context is None or context > size + self.thinking_tokens:
             # Our estimate of this text was too low, or the server named no limit.
             context = int(0.8 * (size + self.thinking_tokens))
-        self._learned_context = max(LEAST_CONTEXT, min(self.context_tokens, context))
-        ledger.keep_note(self.limits_key, self._learned_context)
+        if (context := max(LEAST_CONTEXT, context)) < self.context_tokens:
+            self._learned_context = context
+            ledger.keep_note(self.limits_key, context)
+            say(
+                f"{self.spec} found a request too long, so calls are now kept to {context:,} "
+                "tokens; models.context_tokens sets this"
+            )

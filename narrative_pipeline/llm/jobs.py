@@ -33,6 +33,10 @@ class Job:
     max_tokens: int = 0
 
     @property
+    def likely_usage(self) -> Usage:
+        return Usage(self.request.input_tokens, output=self.request.likely_output)
+
+    @property
     def user(self) -> str:
         if self.problem != Problem.INVALID:
             return self.request.user
@@ -85,7 +89,7 @@ class Jobs:
         return True
 
     def is_answered(self, job: Job) -> bool:
-        return isinstance(self.results[job.request.key], job.request.shape)
+        return not isinstance(self.results[job.request.key], Failure | None)
 
     def is_still_open(self, job: Job) -> bool:
         self.recall(job)
@@ -125,7 +129,7 @@ class Jobs:
         """Release a call's reservation, and record it if it may have been paid for."""
         if outcome.problem is None:
             self._judge(job, outcome)
-        if outcome.status or outcome.problem == Problem.UNREACHABLE:
+        if outcome.is_free:
             self.ledger.close_call(job.request.key)
             return
         call = self._call(job, outcome)
@@ -146,7 +150,6 @@ class Jobs:
             self.results[key] = Failure(outcome.reason, job.attempts, True, outcome.problem)
             return False
         if outcome.status:
-            outcome.usage = Usage()
             self.ledger.record(self._call(job, outcome))
         self._count(job, outcome.problem, outcome.reason)
         return self.try_again(job)
@@ -168,7 +171,7 @@ class Jobs:
             reply = parse_reply(outcome.text, request.shape)
             if request.check:
                 request.check(reply)
-            self.results[request.key] = reply
+            self.results[request.key] = request.keep(reply) if request.keep else reply
         except ValueError as error:
             outcome.problem = Problem.INVALID
             outcome.reason = f"the reply could not be used ({str(error)[:200]})"
@@ -185,20 +188,26 @@ class Jobs:
 
     def _call(self, job: Job, outcome: Outcome) -> Call:
         request = job.request
-        usage = outcome.usage or Usage(request.input_tokens, output=request.likely_output)
         return Call(
             key=request.key,
             model=self.endpoint.spec,
             purpose=request.purpose,
             subject=request.subject,
-            input_tokens=usage.input,
-            cached_tokens=usage.cache_read,
-            output_tokens=usage.output,
-            cost=self.endpoint.tariff.cost(usage),
             batch_id=None,
-            problem=outcome.problem,
-            error=outcome.reason or None,
             instructions_key=self.ledger.instructions_key(request.system),
-            reply=outcome.text or None,
             prompt=job.user,
+            **self.ending(outcome, job.likely_usage),
         )
+
+    def ending(self, outcome: Outcome, likely: Usage, batch: bool = False) -> dict[str, Any]:
+        """The fields of a Call that its outcome decides."""
+        usage = outcome.usage or (Usage() if outcome.status else likely)
+        return {
+            "input_tokens": usage.input,
+            "cached_tokens": usage.cache_read,
+            "output_tokens": usage.output,
+            "cost": self.endpoint.tariff.cost(usage, batch),
+            "problem": outcome.problem,
+            "error": outcome.reason or None,
+            "reply": outcome.text or None,
+        }

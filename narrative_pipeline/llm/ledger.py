@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS open_calls (
 CREATE INDEX IF NOT EXISTS open_calls_by_batch ON open_calls (batch);
 CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, sent_at REAL, batch_id TEXT);
 CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE IF NOT EXISTS committed (usd REAL, tokens INTEGER, unpriced_tokens INTEGER);
+CREATE TABLE IF NOT EXISTS committed (
+    id INTEGER PRIMARY KEY, usd REAL, tokens INTEGER, unpriced_tokens INTEGER);
 """
 
 
@@ -60,7 +61,7 @@ class Ledger:
     def spent(self) -> Spent:
         rows = self._select(
             "SELECT count(*), total(cost), ifnull(sum(input_tokens + output_tokens), 0), "
-            "ifnull(sum(iif(cost IS NULL, input_tokens + output_tokens, 0)), 0) FROM calls"
+            "ifnull(sum((cost IS NULL) * (input_tokens + output_tokens)), 0) FROM calls"
         )
         return Spent(*rows[0]) if rows else Spent()
 

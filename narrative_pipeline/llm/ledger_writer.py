@@ -14,37 +14,45 @@ from filelock import FileLock, Timeout
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.llm.ledger import Call, Spent, connect
+from narrative_pipeline.llm.receipts import Receipts, read_receipts
 
 
 @contextmanager
 def open_writer(path: Path) -> Iterator["LedgerWriter"]:
     """A writer's reservations last while it holds its own lock file, which a kill frees."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    holder = f"{path.name}.{uuid4().hex}.lock"
+    holder = uuid4().hex
+    lock = _file_of(path, holder, "lock")
     try:
-        with FileLock(path.with_name(holder)), closing(connect(path)) as database:
-            writer = LedgerWriter(database, path.parent, holder)
+        with FileLock(lock), closing(connect(path)) as database:
+            writer = LedgerWriter(database, path, holder)
             writer.others_in_flight()
-            writer.commit()
             try:
                 yield writer
             finally:
-                writer.commit()
+                writer.receipts.close()
+                writer.wind_up(holder)
     finally:
-        _remove(path.with_name(holder))
+        _remove(lock)
 
 
-def _remove(lock: Path) -> None:
+def _file_of(ledger: Path, holder: str, kind: str) -> Path:
+    return ledger.with_name(f"{ledger.name}.{holder}.{kind}")
+
+
+def _remove(path: Path) -> None:
     with suppress(OSError):  # Windows refuses while another process looks at it
-        lock.unlink()
+        path.unlink()
 
 
 class LedgerWriter:
     """The first write shuts other writers out until `commit`, so commit before any wait."""
 
-    def __init__(self, database: sqlite3.Connection, folder: Path, holder: str) -> None:
-        self._database, self._folder, self._holder = database, folder, holder
-        self._run, self.commit = database.execute, database.commit
+    def __init__(self, database: sqlite3.Connection, path: Path, holder: str) -> None:
+        self._database, self._path, self._holder = database, path, holder
+        self.receipts = Receipts(_file_of(path, holder, "receipts"))
+        self._run = database.execute
+        self._totals: Spent | None = None  # as changed since the last commit
         self._instructions: dict[str, str] = {}
 
     def lock(self) -> None:
@@ -52,20 +60,42 @@ class LedgerWriter:
         if not self._database.in_transaction:
             self._run("BEGIN IMMEDIATE")
 
+    def commit(self) -> None:
+        if self._totals:
+            self._run("INSERT OR REPLACE INTO committed VALUES (0, ?, ?, ?)", self._totals[1:])
+        self._database.commit()
+        self._totals = None
+
     def committed(self) -> Spent:
         """What is spent, and the most that every process's open calls can add."""
-        return Spent(0, *self._run("SELECT * FROM committed").fetchone() or ())
+        return self._totals or Spent(*self._run("SELECT * FROM committed").fetchone() or ())
 
     def others_in_flight(self) -> bool:
-        """Whether other processes had direct calls open. Those of dead ones are written off."""
+        """Whether other processes had direct calls open. Those of dead ones are wound up."""
         query = "SELECT DISTINCT holder FROM open_calls WHERE batch IS NULL AND holder != ?"
         holders = [holder for (holder,) in self._run(query, (self._holder,))]
         for holder in holders:
             if not self._is_alive(holder):
-                self.lock()
-                for call in self._open_calls("batch IS NULL AND holder = ?", holder):
-                    self.record(call)
+                self.wind_up(holder)
         return bool(holders)
+
+    def wind_up(self, holder: str) -> None:
+        """Close a writer's direct calls by its receipts. One in flight counts as spent."""
+        receipts, condition = (
+            _file_of(self._path, holder, "receipts"),
+            "batch IS NULL AND holder = ?",
+        )
+        if self._open_calls(condition, holder):
+            self.lock()
+            calls = self._open_calls(condition, holder)
+            known = read_receipts(receipts, {call.key for call in calls})
+            for call in calls:
+                if (changes := known.get(call.key)) is None:
+                    self.close_call(call.key)
+                else:
+                    self.record(call._replace(**changes))
+        self.commit()
+        _remove(receipts)
 
     def is_being_sent(self, batch: str) -> bool:
         """Whether another process, still alive, opened the batch."""
@@ -73,9 +103,7 @@ class LedgerWriter:
         return bool(row) and row[0] != self._holder and self._is_alive(row[0])
 
     def _is_alive(self, holder: str) -> bool:
-        lock = self._folder / Path(holder).name
-        if lock.suffix != ".lock":
-            return False
+        lock = _file_of(self._path, holder, "lock")
         try:
             with FileLock(lock, timeout=0):
                 pass
@@ -87,13 +115,11 @@ class LedgerWriter:
     def _add_to_total(self, usd: float | None, tokens: int, sign: int = 1) -> None:
         # A running total, as summing the calls before each new one would take too long.
         self.lock()
-        _, *before = self.committed()
-        change = usd or 0.0, tokens, tokens if usd is None else 0
-        totals = [total + sign * part for total, part in zip(before, change, strict=True)]
-        self._run(
-            "INSERT OR REPLACE INTO committed (rowid, usd, tokens, unpriced_tokens) "
-            "VALUES (1, ?, ?, ?)",
-            totals,
+        before, added = self.committed(), sign * tokens
+        self._totals = Spent(
+            usd=before.usd + sign * (usd or 0.0),
+            tokens=before.tokens + added,
+            unpriced_tokens=before.unpriced_tokens + added * (usd is None),
         )
 
     def history(self, key: str) -> list[tuple[int, str | None, str, str]]:
@@ -103,8 +129,11 @@ class LedgerWriter:
 
     def is_paid(self, key: str) -> bool:
         """Whether a request has a usable reply, or waits for one in a batch."""
-        query = "SELECT 1 FROM calls WHERE key = ? AND problem IS NULL"
-        return bool(self._run(query, (key,)).fetchone() or self.batch_of(key))
+        query = (
+            "SELECT 1 FROM calls WHERE key = :key AND problem IS NULL UNION ALL "
+            "SELECT 1 FROM open_calls WHERE key = :key AND batch IS NOT NULL"
+        )
+        return bool(self._run(query, {"key": key}).fetchone())
 
     def record(self, call: Call) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -163,6 +192,13 @@ class LedgerWriter:
 
     def keep_note(self, key: str, value: Any) -> None:
         self._run("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+
+    def extend_note(self, key: str, items: list[Any]) -> None:
+        """Add to a list, whatever another process has added meanwhile."""
+        if not self._run(
+            "INSERT OR IGNORE INTO notes VALUES (?, ?)", (key, json.dumps(items))
+        ).rowcount:
+            self.keep_note(key, self.note(key) + items)
 
     def instructions_key(self, text: str) -> str:
         """Store a system prompt once, however many calls share it."""

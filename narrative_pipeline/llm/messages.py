@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Generic, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.schema import Shape
@@ -23,6 +23,7 @@ class Request(Generic[Shape]):
     user: str
     shape: type[Shape]
     check: Callable[[Shape], object] | None  # raises ValueError if the reply is of no use
+    keep: Callable[[Shape], Any] | None  # what to hold in memory in place of the reply
     reply_tokens: int  # room for a full reply
     input_tokens: int  # an estimate
     input_bytes: int  # no tokenizer makes more tokens than bytes
@@ -90,6 +91,10 @@ class Outcome:
     status: int | None = None  # of an HTTP error
     retry_after: float | None = None
 
+    @property
+    def is_free(self) -> bool:
+        return bool(self.status) or self.problem == Problem.UNREACHABLE
+
 
 class CallError(Exception):
     def __init__(self, outcome: Outcome) -> None:
@@ -106,10 +111,10 @@ class Failure:
 
 
 @dataclass
-class Replies(Generic[Shape]):
-    """One result per request, in order. None marks a request that the budget did not reach."""
+class Replies:
+    """For each request in order: its reply, a Failure, or None if the budget did not reach it."""
 
-    results: list[Shape | Failure | None] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)
     stopped: str | None = None
 
 

@@ -1,8 +1,10 @@
 """What a model costs and how much it can read, from the price list that genai-prices ships."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import genai_prices
+from genai_prices.types import TieredPrices
 
 from narrative_pipeline.llm.messages import Usage
 from narrative_pipeline.llm.settings import Price
@@ -31,10 +33,21 @@ class Tariff:
             return factor * (usage.input * self._own.input + usage.output * self._own.output) / 1e6
         if self._listed is None:
             return None
-        counts = genai_prices.Usage(
-            input_tokens=max(usage.input, usage.cache_read + usage.cache_written),
-            cache_read_tokens=usage.cache_read,
-            cache_write_tokens=usage.cache_written,
-            output_tokens=usage.output,
+        # The library's own sum takes longer than the rest of a call's bookkeeping.
+        prices = self._listed
+        fresh = max(0, usage.input - usage.cache_read - usage.cache_written)
+        items = (
+            (fresh, prices.input_mtok),
+            (usage.cache_read, prices.cache_read_mtok or prices.input_mtok),
+            (usage.cache_written, prices.cache_write_mtok or prices.input_mtok),
+            (usage.output, prices.output_mtok),
         )
-        return factor * float(self._listed.calc_price(counts)["total_price"])
+        return factor * sum(count * _rate(price, usage.input) for count, price in items) / 1e6
+
+
+def _rate(price: Any, input_tokens: int) -> float:
+    """Some models charge more for every token once the prompt passes a length."""
+    if not isinstance(price, TieredPrices):
+        return float(price)
+    passed = [tier.price for tier in price.tiers if input_tokens > tier.start]
+    return float(passed[-1] if passed else price.base)

@@ -2,30 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.llm.client import LanguageModel
 from narrative_pipeline.llm.messages import Estimate, Failure, Problem, Request
 from narrative_pipeline.study.answers import Answer, FailedDocument, Reading
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
-from narrative_pipeline.study.reading_parts import Part, question_key
+from narrative_pipeline.study.reading_parts import Finding, Part, question_key
 from narrative_pipeline.study.reading_plan import ReadingPlan
 
-Results = list[tuple[Part, Any]]  # each with a reply, a Failure or None
-
-
-class _Finding(NamedTuple):
-    """An answer without its ids, since copies of a text share it."""
-
-    answer: str
-    quote: str | None = None
-    quote_start: int | None = None
-    quote_end: int | None = None
-    unsupported: bool = False
-    reason: str | None = None
+Results = list[tuple[Part, Any]]  # each with its findings, a Failure or None
 
 
 class ModelReader:
@@ -48,15 +36,11 @@ class ModelReader:
             if plan.limits == limits:
                 break
         reading = Reading(stopped=stopped)
-        keys = [(question.id, question_key(question)) for question in questions]
+        keys = {question.id: question_key(question) for question in questions}
         for document_id, text in rows:
-            found, failure = _findings(text, results[text], {key for _, key in keys})
-            reading.answers += [
-                Answer(document_id, question_id, *found[key])
-                for question_id, key in keys
-                if key in found
-            ]
-            if failure:
+            reading.answers += _answers(document_id, text, results[text], keys)
+            if failures := [found for _, found in results[text] if isinstance(found, Failure)]:
+                failure = max(failures, key=lambda failure: failure.will_retry)
                 reading.failures.append(
                     FailedDocument(
                         document_id, failure.reason, failure.attempts, failure.will_retry
@@ -111,41 +95,33 @@ def _too_large(plan: ReadingPlan, results: Results) -> bool:
     return Problem.TOO_COMPLEX in problems or Problem.TOO_LONG in problems
 
 
-def _findings(
-    text: str, results: Results, keys: set[str]
-) -> tuple[dict[str, _Finding], Failure | None]:
-    """The answers to the questions that have met the whole text, and any failure."""
-    by_question: dict[str, list[_Finding]] = {key: [] for key in keys}
-    failure = None
-    for part, result in results:
-        if isinstance(result, Failure):
-            failure = result if failure is None or result.will_retry else failure
-        if result is None or isinstance(result, Failure):
-            for key in part.sheet.keys:
-                by_question.pop(key, None)
+def _answers(
+    document_id: str, text: str, results: Results, keys: dict[str, str]
+) -> Iterator[Answer]:
+    """Answers to those of the questions, given as key by id, that have met the whole text."""
+    read = [(part, found) for part, found in results if isinstance(found, dict)]
+    unread = {
+        key for part, found in results if not isinstance(found, dict) for key in part.sheet.keys
+    }
+    for question_id, key in keys.items():
+        if key in unread:
             continue
-        for key, given in zip(part.sheet.keys, vars(result).values(), strict=True):
-            if key in by_question and given.answer != NOT_ADDRESSED:
-                by_question[key].append(_locate(text, part, given))
-    return {key: _combine(found) for key, found in by_question.items()}, failure
+        spoken = [(part.start, found[key]) for part, found in read if key in found]
+        if not spoken:
+            yield Answer(document_id, question_id, NOT_ADDRESSED)
+            continue
+        offset, (answer, reason, span) = _decide(spoken) if len(spoken) > 1 else spoken[0]
+        if span is None:
+            yield Answer(document_id, question_id, answer, unsupported=True, reason=reason)
+        else:
+            start, end = offset + span[0], offset + span[1]
+            yield Answer(
+                document_id, question_id, answer, text[start:end], start, end, False, reason
+            )
 
 
-def _locate(text: str, part: Part, given: Any) -> _Finding:
-    reason = given.reason.strip() or None
-    span = locate_quote(text[part.start : part.end], given.quote)
-    if span is None:
-        return _Finding(given.answer, unsupported=True, reason=reason)
-    start, end = part.start + span[0], part.start + span[1]
-    return _Finding(given.answer, text[start:end], start, end, reason=reason)
-
-
-_SILENCE = _Finding(NOT_ADDRESSED)
-
-
-def _combine(findings: list[_Finding]) -> _Finding:
+def _decide(spoken: list[tuple[int, Finding]]) -> tuple[int, Finding]:
     """Of the parts that speak, those with a true quote decide; most parts win, then the first."""
-    if len(findings) < 2:
-        return findings[0] if findings else _SILENCE
-    voters = [finding for finding in findings if not finding.unsupported] or findings
-    votes = Counter(finding.answer for finding in voters)
-    return min(voters, key=lambda finding: (-votes[finding.answer], finding.quote_start or 0))
+    voters = [(offset, finding) for offset, finding in spoken if finding[2]] or spoken
+    votes = Counter(answer for _, (answer, _, _) in voters)
+    return min(voters, key=lambda voter: (-votes[voter[1][0]], voter[0]))

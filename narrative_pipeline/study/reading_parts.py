@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
+from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.digest import digest
 from narrative_pipeline.llm.messages import estimate_tokens
-from narrative_pipeline.study.questions import Question
+from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 
 TOKENS_PER_ANSWER = 100
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
@@ -23,6 +24,11 @@ Text = Annotated[str, BeforeValidator(lambda value: value or "")]
 def question_key(question: Question) -> str:
     """Renaming a question does not change its answers, so the id is left out."""
     return digest(question.text, question.options)
+
+
+# An answer, its reason, and its quote's place if the quote is true. Python's garbage collector
+# ignores plain tuples, which matters with a million of them.
+Finding = tuple[str, str | None, Span | None]
 
 
 class Sheet:
@@ -51,6 +57,14 @@ class Sheet:
             # An id such as "copy" or "_1" cannot be a field's own name.
             fields[f"answer_{number}"] = (answer, Field(alias=name))
         return create_model("Answers", **fields)
+
+    def findings(self, text: str, reply: BaseModel) -> dict[str, Finding]:
+        """The answers other than silence, by the questions' keys."""
+        return {
+            key: (given.answer, given.reason.strip() or None, locate_quote(text, given.quote))
+            for key, given in zip(self.keys, vars(reply).values(), strict=True)
+            if given.answer != NOT_ADDRESSED
+        }
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,10 +52,15 @@ class ReadingPlan:
             ledger.keep_note(self._limit_key, fewer)
 
     def request(self, part: Part, text: str, document_id: str) -> Request[Any]:
-        sheet = part.sheet
-        variables = {"questions": sheet.by_name, "text": text[part.start : part.end]}
+        sheet, text = part.sheet, text[part.start : part.end]
+        variables = {"questions": sheet.by_name, "text": text}
         return self._model.request(
-            PROMPT, sheet.shape, variables, subject=document_id, reply_tokens=sheet.reply_tokens
+            PROMPT,
+            sheet.shape,
+            variables,
+            subject=document_id,
+            reply_tokens=sheet.reply_tokens,
+            keep=lambda reply: sheet.findings(text, reply),
         )
 
     def parts(
@@ -78,8 +83,7 @@ class ReadingPlan:
         added = [[r.key, part.sheet.key, part.start, part.end] for part, r in planned[len(kept) :]]
         # Unpaid parts stay noted too: another study may be about to send them.
         if added := [entry for entry in added if entry not in noted]:
-            ledger.lock()
-            ledger.keep_note(note, ledger.note(note, []) + added)
+            ledger.extend_note(note, added)
         return planned
 
     def _sheet(self, ledger: LedgerWriter, key: str) -> Sheet:

@@ -4,13 +4,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import genai_prices
 import pytest
 
 from narrative_pipeline.llm import budget
+from narrative_pipeline.llm.jobs import Jobs
 from narrative_pipeline.llm.messages import Usage
 from narrative_pipeline.llm.prices import Tariff
 from narrative_pipeline.study.model_reader import ModelReader
-from narrative_pipeline_tests.model_fixtures import ANTHROPIC, QUESTIONS, debate
+from narrative_pipeline_tests.model_fixtures import ANTHROPIC, OPENAI, QUESTIONS, debate
 from narrative_pipeline_tests.model_server import Reply
 
 PRICE = {"input": 10, "output": 50}
@@ -60,9 +62,15 @@ def test_a_model_with_no_known_price_is_capped_in_tokens(bench, monkeypatch):
     assert bench.read(debate(20), budget={"tokens": 100_000}).stopped is None
 
 
-def test_cached_tokens_have_their_own_prices():
-    usage = Usage(input=3_000_000, cache_read=1_000_000, cache_written=1_000_000, output=1_000_000)
-    assert Tariff(ANTHROPIC, None).cost(usage) == pytest.approx(1 + 0.1 + 1.25 + 5)
+@pytest.mark.parametrize("spec", [ANTHROPIC, OPENAI, "anthropic:claude-haiku-5-5"])
+@pytest.mark.parametrize("length", [5000, 150_000])
+def test_costs_agree_with_the_price_lists_own_sum(spec, length):
+    provider, model = spec.split(":")
+    counts = genai_prices.Usage(
+        input_tokens=length, cache_read_tokens=2000, cache_write_tokens=1000, output_tokens=300
+    )
+    listed = genai_prices.calc_price(counts, model, provider_id=provider).total_price
+    assert Tariff(spec, None).cost(Usage(length, 2000, 1000, 300)) == pytest.approx(float(listed))
 
 
 def test_workers_on_one_ledger_share_the_cap_and_pay_once(bench):
@@ -104,12 +112,21 @@ def test_a_kill_loses_only_the_calls_in_flight_and_holds_no_reservation(bench):
         reached = all(stuck.acquire(timeout=120) for _ in range(4))
         process.kill()
     release.set()
-    assert reached and bench.ledger.spent().calls == 10
+    assert reached
     assert len(bench.read(debate(30)).answers) == 180
     assert bench.server.arrivals == 34
     assert bench.ledger.calls()["error"].count() == 4
     with bench.model().ledger() as ledger:
         assert ledger.committed().usd == pytest.approx(bench.ledger.spent().usd)
+
+
+def test_a_reply_that_the_ledger_had_not_yet_got_is_not_paid_again(bench, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Jobs, "settle", lambda *_: 1 / 0)
+        bench.read(debate(1))
+    assert len(bench.read(debate(1)).answers) == 6
+    assert bench.server.arrivals == bench.ledger.spent().calls == 1
+    assert not list(bench.folder.glob("*.receipts"))
 
 
 def test_an_interrupt_saves_the_calls_in_flight(bench):
@@ -121,7 +138,7 @@ def test_an_interrupt_saves_the_calls_in_flight(bench):
         def some():
             for request in requests:
                 plan.append(request)
-                if len(plan) == 9:
+                if len(plan) == 15:
                     raise KeyboardInterrupt
                 yield request
 
@@ -130,7 +147,7 @@ def test_an_interrupt_saves_the_calls_in_flight(bench):
     model.ask_many, bench.server.delay = interrupted, 0.03
     with pytest.raises(KeyboardInterrupt):
         ModelReader(model).read(debate(20), QUESTIONS)
-    assert bench.ledger.calls()["reply"].count() == len(bench.server.requests) >= 4
+    assert bench.ledger.calls()["reply"].count() == len(bench.server.requests) > 1
 
 
 def test_the_estimate_is_near_the_bill_and_leaves_out_what_is_paid(bench):

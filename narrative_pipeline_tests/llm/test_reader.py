@@ -140,6 +140,18 @@ def test_all_of_a_long_document_is_read_in_parts(either, stated, filler):
     assert either.server.arrivals == arrivals
 
 
+def test_a_reply_that_runs_into_the_end_of_the_context_brings_smaller_parts(bench):
+    def script(asked):
+        if asked.input_tokens < 3500:
+            return None
+        asked.input_tokens = 4095
+        return Reply('{"jo', "max_tokens")
+
+    bench.server.script = script
+    reading = bench.read(frame(["".join(f"Sentence {n} says little. " for n in range(480))]))
+    assert len(reading.answers) == len(QUESTIONS) and len(bench.server.requests) > 2
+
+
 def test_a_document_with_an_unread_part_has_no_answers(bench):
     text = "".join(f"Sentence {n} says little. " for n in range(900))
     bench.server.script = lambda asked: Reply("") if "Sentence 450 " in asked.user else None

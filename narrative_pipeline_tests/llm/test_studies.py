@@ -8,6 +8,7 @@ import pytest
 from narrative_pipeline.cli import spending
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.study.questions import dump_questions, load_questions
+from narrative_pipeline_tests.model_fixtures import ANTHROPIC
 from narrative_pipeline_tests.model_replies import fill
 from narrative_pipeline_tests.model_server import KEY, Reply
 from narrative_pipeline_tests.town import QUESTIONS, edit_settings, make_project, tables
@@ -19,8 +20,9 @@ def project_on(bench, study=None, budget=None):
     return make_project(bench.folder / "town", study, (2020,), models=models, budget=budget)
 
 
-def test_a_study_is_designed_read_summarised_and_replayed_with_no_key(either, monkeypatch):
-    project, server = project_on(either, {"questions": None}), either.server
+def test_a_study_is_designed_read_summarised_and_replayed_with_no_key(bench, monkeypatch):
+    bench.spec = ANTHROPIC
+    project, server = project_on(bench, {"questions": None}), bench.server
     planned = project.plan()
     assert not server.headers and planned.fits_budget
     project.run()
@@ -72,22 +74,13 @@ def test_a_study_stops_at_the_budget_resumes_and_asks_a_reworded_question_alone(
 
 def test_a_run_of_several_rounds_tries_a_refused_document_once(bench):
     project = project_on(bench, {"sampling": "active", "rounds": 2})
-    refused = []
-
-    def script(asked):
-        if asked.is_reading and refused in ([], [asked.user]):
-            refused[:] = [asked.user]
-            return Reply("No.", "refusal")
-        # What a stand-in that knows nothing of our prompts would say.
-        return None if asked.is_reading else fill(asked.schema)
-
-    bench.server.script = script
-    project.run()
+    edit_settings(project, models={"reader": bench.spec, "embedder": "none"})
+    bench.server.script = lambda asked: Reply("No.", "refusal") if asked.number == 1 else None
+    project.run(until="icl_predictions")
     assert project.table("selected_documents")["round"].max() == 2
     assert project.table("failed_answers")["attempts"].to_list() == [1]
-    assert project.table("narratives")["name"].is_unique().all()
     project.run(until="answer_table")
-    assert project.table("failed_answers")["attempts"].to_list() == [2]
+    assert project.table("failed_answers").is_empty()
 
 
 def test_refining_asks_only_the_proposals_and_keeps_those_that_help(bench, capsys):
@@ -96,7 +89,10 @@ def test_refining_asks_only_the_proposals_and_keeps_those_that_help(bench, capsy
     path.write_text("# mine\n" + dump_questions(load_questions(path)[:2]))
     with pytest.raises(UserError, match="narratives run first"):
         project.refine()
+    # What a stand-in that knows nothing of our prompts would say.
+    server.script = lambda asked: None if asked.is_reading else fill(asked.schema)
     project.run()
+    assert project.table("narratives")["name"].is_unique().all()
     options = {name: QUESTIONS[name] for name in ("cost", "floods")} | {"moon": {"a": "Moonrise."}}
     drafts = [
         {

@@ -36,6 +36,16 @@ class OpenAIProvider(Provider):
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
 
+    def send(self, body: Json) -> Outcome:
+        outcome = super().send(body)
+        if outcome.problem == Problem.CUT_OFF and (usage := outcome.usage):
+            # llama.cpp also says "length" when its context, a multiple of 256, is full.
+            early = usage.output < body["max_completion_tokens"]
+            total = usage.input + usage.output
+            if early and total > 1000 and total % 256 in (0, 255):
+                outcome.problem, outcome.reason = CONTEXT_FULL
+        return outcome
+
     def _read(self, reply: Json) -> Outcome:
         choice = reply["choices"][0]
         message, stop = choice["message"], choice.get("finish_reason")
@@ -49,7 +59,7 @@ class OpenAIProvider(Provider):
         if message.get("refusal") or stop == "content_filter":
             outcome.problem, outcome.reason = REFUSAL
         elif stop == "length":
-            outcome.problem, outcome.reason = CONTEXT_FULL if _fills_context(outcome) else CUT_OFF
+            outcome.problem, outcome.reason = CUT_OFF
         if reply.get("system_fingerprint") == "fp_ollama" and not self.settings.context_tokens:
             outcome.problem = Problem.FATAL
             outcome.reason = (
@@ -97,9 +107,3 @@ class OpenAIProvider(Provider):
                 else:
                     outcomes[key] = self.http_error(response["status_code"], response["body"])
         return outcomes
-
-
-def _fills_context(outcome: Outcome) -> bool:
-    """llama.cpp says "length" when its context is full too, and a context is a multiple of 256."""
-    total = outcome.usage.input + outcome.usage.output if outcome.usage else 0
-    return total > 1000 and total % 256 in (0, 255)

@@ -14,6 +14,7 @@ from narrative_pipeline.study.summaries import SENTENCE_ENDS, Summaries
 
 MOST_CLAIMS = 5
 QUOTE_LENGTH = 400
+SOME = Field(json_schema_extra={"minItems": 1})  # asked for, but an empty list is no failure
 CLAIM_COLUMNS = {
     "narrative_id": pl.Int32,
     "claim": pl.String,
@@ -41,7 +42,6 @@ def summarise_narratives(
         reply = model.ask(
             "summarise_narratives",
             _shape(list(answers), list(others)),
-            check=_require_claims,
             reply_tokens=700,
             interest=interest,
             answers=_describe(answers, questions),
@@ -55,9 +55,11 @@ def summarise_narratives(
             for claim, labels in cited.items()
             for label in labels
         ]
+        if not cited:
+            claims += plain.claims.filter(narrative_id=narrative).select(*CLAIM_COLUMNS).rows()
         name = tidy_name(reply.name) or row["name"]
         names[narrative] = f"{name} ({row['name']})" if name in names.values() else name
-        row |= {"name": names[narrative], "summary": " ".join(cited)}
+        row |= {"name": names[narrative], "summary": " ".join(cited) or row["summary"]}
         row["coherence"] = float(reply.coherence)
         related[narrative] = sorted(set(reply.related)) if others else []
     for narrative, row in rows.items():
@@ -71,9 +73,9 @@ def summarise_narratives(
 
 def _shape(labels: list[str], others: list[int]) -> Any:
     label: Any = one_of(labels)
-    claim: Any = create_model("Claim", claim=(str, ...), answers=(list[label], Field(min_length=1)))
+    claim: Any = create_model("Claim", claim=(str, ...), answers=(list[label], SOME))
     fields: dict[str, Any] = {
-        "claims": (list[claim], Field(min_length=1)),
+        "claims": (list[claim], SOME),
         "name": (str, ...),
         "coherence": (Coherence, ...),
     }
@@ -84,17 +86,12 @@ def _shape(labels: list[str], others: list[int]) -> Any:
 
 
 def _cited_claims(reply: Any) -> dict[str, list[str]]:
-    """Each claim as a sentence, with the answers behind it."""
+    """Each claim that cites answers, as a sentence, with their labels."""
     cited: dict[str, list[str]] = {}
     for claim in reply.claims:
-        if (text := one_line(claim.claim)) and len(cited) < MOST_CLAIMS:
+        if (text := one_line(claim.claim)) and claim.answers and len(cited) < MOST_CLAIMS:
             cited[text if text[-1] in SENTENCE_ENDS else f"{text}."] = sorted(set(claim.answers))
     return cited
-
-
-def _require_claims(reply: Any) -> None:
-    if not _cited_claims(reply):
-        raise ValueError("every claim is empty")
 
 
 def _describe(answers: dict[str, dict[str, Any]], questions: Sequence[Question]) -> str:
