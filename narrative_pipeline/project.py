@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from narrative_pipeline.steps.costs import Plan
+    from narrative_pipeline.steps.explaining import Explanation
     from narrative_pipeline.steps.graph import Graph
     from narrative_pipeline.steps.published import PublishedStudy
     from narrative_pipeline.steps.status import RunResult, Status
@@ -99,6 +100,12 @@ class Project:
         from narrative_pipeline.steps.published import PublishedStudy
 
         return PublishedStudy.open(self.path, name, self.sql)
+
+    def explain(self, study: str, document: str, question: str | None = None) -> Explanation:
+        """A document's answers and quotes or, if it was not read, what drove its prediction."""
+        from narrative_pipeline.steps.explaining import explain
+
+        return explain(self.graph(), study, document, question)
 
     def table(self, name: str) -> pl.DataFrame:
         from narrative_pipeline.store.tables import all_tables

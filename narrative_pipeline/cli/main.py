@@ -5,7 +5,15 @@ import sys
 
 import typer
 
-from narrative_pipeline.cli import checking, exporting, querying, running, serving, spending
+from narrative_pipeline.cli import (
+    checking,
+    explaining,
+    exporting,
+    querying,
+    running,
+    serving,
+    spending,
+)
 from narrative_pipeline.errors import UserError, storage_faults
 
 app = typer.Typer(
@@ -25,6 +33,7 @@ for command in (
     serving.ui,
     serving.worker,
     querying.sql,
+    explaining.explain,
     checking.nearest,
     checking.sample,
     checking.compare,
