@@ -90,6 +90,7 @@ class ProjectSettings(Settings):
     topics: TopicSettings = Field(default_factory=TopicSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    schedule: str = "0 3 * * *"
     cluster: ClusterSettings | None = None
     gates: dict[str, Annotated[float | Literal["off"], PlainValidator(_limit)]] = {}
     studies: dict[str, StudySettings] = {}

@@ -44,7 +44,7 @@ def _become(graph: "Graph", *module_and_arguments: str) -> None:
         "DAGSTER_HOME": str(home),
         "NARRATIVES_PROJECT": str(graph.store.root),
     }
-    command = [sys.executable, "-m", *module_and_arguments]
+    command = [sys.executable, "-W", "ignore", "-m", *module_and_arguments]
     sys.stdout.flush()
     # Started in the project, Python would import the project's own files ahead of libraries.
     os.chdir(home)

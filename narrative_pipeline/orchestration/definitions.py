@@ -18,16 +18,20 @@ def build_definitions(project: str | Path | Graph) -> dg.Definitions:
     graph = project if isinstance(project, Graph) else Graph(Path(project))
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         assets = [asset for node in graph.nodes.values() for asset in build_assets(node)]
-    cluster = graph.settings.cluster
     job = dg.define_asset_job(
         JOB,
         selection=assets,
         description="Brings the selected assets up to date.",
-        # The steps use every core themselves, and a process for each costs seconds.
-        executor_def=cluster_executor(cluster) if cluster else dg.in_process_executor,
+        executor_def=executor_of(graph),
     )
-    sensors, schedules = build_automation(graph.store.root, job)
+    sensors, schedules = build_automation(graph.store.root, job, graph.settings.schedule)
     return dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)
+
+
+def executor_of(graph: Graph) -> dg.ExecutorDefinition:
+    # On one machine the steps use every core themselves, and a process for each costs seconds.
+    cluster = graph.settings.cluster
+    return cluster_executor(cluster) if cluster else dg.in_process_executor
 
 
 def project_job(root: str, settings_digest: str) -> dg.JobDefinition:

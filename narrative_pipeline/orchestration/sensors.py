@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._utils.schedules import is_valid_cron_schedule
 from filelock import Timeout
 
 from narrative_pipeline.corpus.sources import source_files
@@ -27,7 +28,13 @@ _LIVE = [
 ]
 
 
-def build_automation(root: Path, job: Any) -> tuple[list[dg.SensorDefinition], list[Any]]:
+def build_automation(
+    root: Path, job: Any, cron: str
+) -> tuple[list[dg.SensorDefinition], list[Any]]:
+    if not is_valid_cron_schedule(cron):
+        raise UserError(
+            f"schedule: '{cron}' is not a cron expression; write one such as '0 3 * * *'"
+        )
     sensor = {
         "job": job,
         "minimum_interval_seconds": TICK_SECONDS,
@@ -44,9 +51,7 @@ def build_automation(root: Path, job: Any) -> tuple[list[dg.SensorDefinition], l
         """Has the documents whose predictions are least sure read, round by round."""
         yield from _tick(context, root, job.name, rounds=True)
 
-    @dg.schedule(
-        job=job, cron_schedule="0 3 * * *", default_status=dg.DefaultScheduleStatus.RUNNING
-    )
+    @dg.schedule(job=job, cron_schedule=cron, default_status=dg.DefaultScheduleStatus.RUNNING)
     def nightly_backfill(context: dg.ScheduleEvaluationContext) -> Iterator[Any]:
         """Backfills the years that are missing, and takes up what failed or was left unfinished."""
         try:

@@ -3,7 +3,12 @@
 import os
 from pathlib import Path
 
-from narrative_pipeline.orchestration.definitions import build_definitions
-from narrative_pipeline.scaffold import create_demo
+import dagster as dg
 
-defs = build_definitions(os.environ.get("NARRATIVES_PROJECT") or create_demo(Path("demo")))
+from narrative_pipeline.orchestration.definitions import build_definitions, executor_of
+from narrative_pipeline.scaffold import create_demo
+from narrative_pipeline.steps.graph import Graph
+
+_graph = Graph(Path(os.environ.get("NARRATIVES_PROJECT") or create_demo(Path("demo"))))
+# What is materialized by hand in the UI runs on the definitions' own executor, not the job's.
+defs = dg.Definitions.merge(build_definitions(_graph), dg.Definitions(executor=executor_of(_graph)))

@@ -23,15 +23,15 @@ def instance_of(project):
     return dg.DagsterInstance.from_config(str(project.store.folder / "dagster"))
 
 
-def succeeded(instance, tag, value=None):
+def succeeded(instance, tag=None, value=None):
     runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))
-    return [run for run in runs if tag in run.tags and value in (None, run.tags[tag])]
+    return [run for run in runs if not tag or (tag in run.tags and value in (None, run.tags[tag]))]
 
 
 def test_the_daemon_keeps_a_project_current_and_the_ui_backfills(town):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     port = free_port()
-    edit_settings(town, {"sampling": "active", "rounds": 2})
+    edit_settings(town, {"sampling": "active", "rounds": 2}, schedule="* * * * *")
     add_year(town.path, 2015)
     with running(command("ui", town.path, "--port", port)) as ui, instance_of(town) as instance:
         wait_for(lambda: is_listening(port))
@@ -53,12 +53,22 @@ def test_the_daemon_keeps_a_project_current_and_the_ui_backfills(town):
             page.set_default_timeout(PATIENCE_MS)
             page.add_init_script("localStorage.setItem('communityNux', '1')")
             page.goto(f"http://127.0.0.1:{port}/assets/bow_counts")
-            page.get_by_test_id("materialize-button").first.click()
-            dialog = page.get_by_role("dialog")
-            for button in dialog.get_by_role("button", name="All", exact=True).all():
-                button.click()
-            dialog.get_by_test_id("launch-button").click()
-            wait_for(lambda: succeeded(instance, "dagster/asset_partition_range_start")[1:])
+            page.get_by_role("button", name="Materialize").first.click()
+            for dimension in range(2):
+                page.get_by_role("button", name="All", exact=True).nth(dimension).click()
+            page.get_by_role("button", name="Launch backfill").click()
+            (backfill,) = wait_for(lambda: succeeded(instance, "dagster/backfill"))
+            assert {"en|2015", "en|2021"} < set(backfill.tags.values())
+
+            page.goto(f"http://127.0.0.1:{port}/assets/dam/report")
+            page.get_by_role("button", name="Materialize").first.click()
+            only_report = {dg.AssetKey(["dam", "report"])}
+            wait_for(lambda: only_report in (run.asset_selection for run in succeeded(instance)))
+        (schedule,) = [s for s in instance.all_instigator_state() if "nightly" in s.instigator_name]
+        ticks = wait_for(
+            lambda: instance.get_ticks(schedule.instigator_origin_id, schedule.selector_id)
+        )
+        assert not any(tick.error for tick in ticks)
         assert tables(town) == before
 
 
