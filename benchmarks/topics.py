@@ -1,6 +1,6 @@
 """The topic model against tomotopy's LDA, and what coupling buys.
 
-    python -m benchmarks.topics [speeches-2002-2007] [abstracts] [speeches] [coupling] [compile]
+    python -m benchmarks.topics speeches-2002-2007 abstracts speeches coupling twins compile
 
 Both models get the same counts, less a held-out tenth of each document's words, and are timed from
 those counts to their topics and every document's shares. With no names, everything is run.
@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ import polars as pl
 from scipy import sparse
 
 from benchmarks.common import data_path, record, timed
-from narrative_pipeline.corpus.counts import count_words
+from narrative_pipeline.corpus.counts import count_words, stack_counts
+from narrative_pipeline.local.embedder import load_embedder
 from narrative_pipeline.models.coherence import npmi, top_words
 from narrative_pipeline.models.topics import TopicModel
+from narrative_pipeline.study.topics import fit_topics
 
 TOPIC_COUNTS = {"speeches-2002-2007": 15, "abstracts": 30, "speeches": 48}
 SEEDS = range(5)
@@ -128,6 +131,34 @@ def coupling() -> list[dict[str, Any]]:
     return rows
 
 
+def twins() -> list[dict[str, Any]]:
+    """Whether French and Spanish speeches get the topics of their English versions."""
+    columns = "country", "language", "text"
+    filed = pl.read_parquet(data_path("languages/un_2024_fr_es_ar_ru.parquet"), columns=columns)
+    filed = filed.filter(pl.col("language").is_in(["fr", "es"])).sort("language", "country")
+    speeches = pl.scan_parquet(data_path("ungdc/speeches.parquet")).filter(year=2024)
+    english = speeches.select(columns).collect()
+    matched = filed.select("country").join(english, on="country", maintain_order="left")
+    rest = english.join(filed, on="country", how="anti").sort("country")
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        linkers = {"spelling": None, "embedder": load_embedder([], Path(cache), "multilingual")}
+        for corpus in (pl.concat([filed, matched]), pl.concat([filed, matched, rest])):
+            cells = corpus.partition_by("language")
+            counts = stack_counts([count_words(c["text"], c["language"][0]) for c in cells])
+            for linker, embedder in linkers.items():
+                shares = fit_topics(counts, corpus["language"], 10, embedder=embedder)[1]
+                own, twin = shares[: len(filed)], shares[len(filed) : 2 * len(filed)]
+                overlap = np.minimum(own[:, None], twin).sum(axis=2)
+                rows.append({
+                    "English speeches": len(corpus) - len(filed),
+                    "linked by": linker,
+                    "overlap with twin": float(overlap.diagonal().mean()),
+                    "with the others": float(overlap[~np.eye(len(own), dtype=bool)].mean()),
+                })  # fmt: skip
+    return rows
+
+
 def compile_times() -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as cache:
         command, variables = (
@@ -141,7 +172,7 @@ def compile_times() -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    others = {"coupling": coupling, "compile": compile_times}
+    others = {"coupling": coupling, "twins": twins, "compile": compile_times}
     known = [*TOPIC_COUNTS, *others]
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(known)}")

@@ -100,6 +100,10 @@ def choose_topic_count(counts: sparse.csr_array, seed: int) -> tuple[int, dict[i
     """The best number of topics, and the scores of those tried."""
     rng = np.random.default_rng(seed)
     sample = counts[sample_rows(counts, _SEARCH_COUNTS, rng)]
+    if sample.nnz < counts.nnz:
+        # Words that the sample has made rare would add only noise and time.
+        uses = np.bincount(sample.indices)
+        sample = sample[:, np.flatnonzero(uses >= min(5, np.median(uses[sample.indices])))]
     held_out = HeldOut(sample, _SEARCH_COUNTS // 3, rng)
     training = WordCounts(held_out.training)
     tried = [count for count in TOPIC_COUNTS if count <= max(1, min(counts.shape) // 2)]

@@ -74,7 +74,7 @@ def find_topics(counts: WordCounts, start: np.ndarray, iterations: int, toleranc
         if converged:
             break
     fit = Fit(phi, posterior, sizes, history, iteration, converged)
-    return settle(fit, counts.by_document, counts.by_word, prior * sizes, steps=3)
+    return settle(fit, counts.by_document, counts.by_word, prior * sizes, steps=1)
 
 
 def settle(

@@ -107,7 +107,7 @@ def share_words(languages: list[LanguageWords], embedder: WordEmbedder | None) -
     weights[:fitted] = np.clip(
         (expected + 2) / (seen + 2), 1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING
     )
-    lexicons = []
+    lexicons: list[Lexicon] = []
     for (each, targets), weight in zip(linked, weights, strict=True):
         rows = np.flatnonzero(np.isin(targets, shared)).astype(np.int32)
         columns = np.searchsorted(shared, targets[rows]).astype(np.int32)
