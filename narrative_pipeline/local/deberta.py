@@ -12,26 +12,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from scipy.linalg import hadamard
 
-MAX_TOKENS = 256
+from narrative_pipeline.local.embedder import _open_session
+
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 _WEIGHT_LIMIT = 63
 _BYTE_STEP, _BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
 _ROTATED_CHANNELS = 32
 
 
-def load_classifier(folder: Path) -> Callable[[list[int]], np.ndarray]:
+def load_classifier(folder: Path, max_tokens: int) -> Callable[[list[int]], np.ndarray]:
     """Give the function from one text's token ids to its logits. Threads may share it."""
     weights = safe_open(folder / "model.safetensors", "numpy")
-    graph = _Graph(json.loads((folder / "config.json").read_bytes()), weights)
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.build(), options, ["CPUExecutionProvider"])
+    graph = _Graph(json.loads((folder / "config.json").read_bytes()), weights, max_tokens)
+    session = _open_session(graph.build())
     words = weights.get_tensor("deberta.embeddings.word_embeddings.weight")
 
     def classify(ids: list[int]) -> np.ndarray:
@@ -43,8 +40,8 @@ def load_classifier(folder: Path) -> Callable[[list[int]], np.ndarray]:
 class _Graph:
     """Methods add nodes and return the name of their result."""
 
-    def __init__(self, config: dict[str, Any], weights: Any) -> None:
-        self.config, self.weights = config, weights
+    def __init__(self, config: dict[str, Any], weights: Any, max_tokens: int) -> None:
+        self.config, self.weights, self.max_tokens = config, weights, max_tokens
         self.width, self.heads = config["hidden_size"], config["num_attention_heads"]
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -101,8 +98,8 @@ class _Graph:
         """Score token i against the vector of distance j - i, as (heads, i, j)."""
         weight, bias = self.parameters(projection)
         table = (distances @ weight.T + bias).reshape(len(distances), self.heads, -1)
-        start = self.op("Sub", [MAX_TOKENS], self.tokens)
-        end = self.op("Add", [MAX_TOKENS + 1], self.tokens)
+        start = self.op("Sub", [self.max_tokens], self.tokens)
+        end = self.op("Add", [self.max_tokens + 1], self.tokens)
         within_reach = self.op("Slice", table.transpose(1, 2, 0), start, end, [2])
         scores = self.op("Reshape", self.op("MatMul", content, within_reach), [0, -1])
         # Reading rows of 2n + 1 as rows of 2n shifts each one place further than the last.
@@ -164,10 +161,10 @@ class _Graph:
         return self.weights.get_tensor(name).astype(np.float32)
 
     def _distance_vectors(self) -> np.ndarray:
-        """The vector of each distance from -MAX_TOKENS to MAX_TOKENS. Far ones share buckets."""
+        """The vector of each distance from -max_tokens to max_tokens. Far ones share buckets."""
         buckets = self.config["position_buckets"]
         exact, furthest = buckets // 2, self.config["max_position_embeddings"] - 1
-        distance = np.arange(-MAX_TOKENS, MAX_TOKENS + 1)
+        distance = np.arange(-self.max_tokens, self.max_tokens + 1)
         beyond = np.log(np.maximum(np.abs(distance), exact) / exact) / np.log(furthest / exact)
         bucket = np.clip(distance, -exact, exact) + np.sign(distance) * np.ceil(
             beyond * (exact - 1)

@@ -1,59 +1,113 @@
 """Whether a sentence implies a statement, by an entailment model on this machine."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, partial
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import require_extra
 from narrative_pipeline.local.embedder import download
+from narrative_pipeline.local.installed import EMBEDDER_MODULES
+from narrative_pipeline.models.threads import in_threads
 from narrative_pipeline.store.cache import Cache
 
-Pair = tuple[str, str]  # premise and statement
-Network = Callable[[list[list[int]]], np.ndarray]  # token ids of several pairs to their logits
+MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+REVISION = "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
+MAX_TOKENS = 256
+_PAIRS_PER_SAVE = 64
 
-BASE = ("MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8")
+Pair = tuple[str, str]  # sentence and statement
+Network = Callable[[list[list[int]]], np.ndarray]  # the token ids of pairs to their logits
 
 
 class Entailment:
     """Scores are kept on disk by their text, and the model loads only when one is missing."""
 
-    def __init__(self, cache_dir: Path, model: tuple[str, str] = BASE) -> None:
-        self._model = model
+    def __init__(self, cache_dir: Path) -> None:
         self._cache = Cache(Path(cache_dir) / "entailment.sqlite")
 
     def log_odds(self, pairs: Sequence[Pair]) -> np.ndarray:
-        keys = [digest(self._model, pair) for pair in pairs]
+        keys = [digest(MODEL, REVISION, pair) for pair in pairs]
         found = self._cache.get(set(keys))
         missing = {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in found}
-        if missing:
-            logits = self._classify(list(missing.values()))
-            scores = (logits[:, 0] - logits[:, 1]).astype(np.float32)
-            entries = {key: score.tobytes() for key, score in zip(missing, scores, strict=True)}
+        # Pairs of like length share a batch, which on a GPU is padded to its longest.
+        waiting = sorted(missing, key=lambda key: sum(map(len, missing[key])))
+        for start in range(0, len(waiting), _PAIRS_PER_SAVE):
+            batch = waiting[start : start + _PAIRS_PER_SAVE]
+            scores = score_pairs([missing[key] for key in batch], _network())
+            entries = {key: score.tobytes() for key, score in zip(batch, scores, strict=True)}
             self._cache.put(entries)
             found |= entries
         return np.frombuffer(b"".join(found[key] for key in keys), np.float32)
 
-    @cached_property
-    def _classify(self) -> Callable[[list[Pair]], np.ndarray]:
-        require_extra("local", "The local reader", "tokenizers", "onnx", "onnxruntime")
-        from joblib import cpu_count
-        from tokenizers import Tokenizer
 
-        from narrative_pipeline.local.deberta import MAX_TOKENS, load_classifier
+def require_entailment() -> None:
+    require_extra("local", "The local reader", *EMBEDDER_MODULES)
 
-        for filename in ("config.json", "tokenizer.json", "model.safetensors"):
-            folder = download(*self._model, filename).parent
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
-        network = load_classifier(folder)
 
-        def classify(pairs: list[Pair]) -> np.ndarray:
-            with ThreadPoolExecutor(cpu_count()) as pool:
-                return np.array(list(pool.map(network, (tokenizer.encode(*p).ids for p in pairs))))
+def score_pairs(pairs: Sequence[Pair], network: Network) -> np.ndarray:
+    entailed, other = network([_tokenizer().encode(*pair).ids for pair in pairs]).T
+    return (entailed - other).astype(np.float32)
 
-        return classify
+
+@cache
+def int8_network() -> Network:
+    from narrative_pipeline.local.deberta import load_classifier
+
+    classify = load_classifier(_model_folder(), MAX_TOKENS)
+    return lambda batch: np.array(in_threads(classify, batch))
+
+
+def torch_network(device: str) -> Network:
+    """The published model as it is, in float32."""
+    import torch
+    from transformers import DebertaV2ForSequenceClassification as Classifier
+
+    model = Classifier.from_pretrained(_model_folder(), dtype=torch.float32).to(device).eval()
+    pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
+
+    def run(batch: list[list[int]]) -> np.ndarray:
+        rows = [torch.tensor(ids) for ids in batch]
+        ids, mask = pad(rows).to(device), pad(list(map(torch.ones_like, rows))).to(device)
+        with torch.inference_mode():
+            return model(ids, attention_mask=mask).logits.cpu().numpy()
+
+    return run
+
+
+def find_gpu() -> str | None:
+    """PyTorch's name for this machine's GPU, if it has one that PyTorch can use."""
+    # Importing torch takes seconds, which a build for processors alone would not repay.
+    if not (find_spec("torch") and find_spec("transformers")) or version("torch").endswith("+cpu"):
+        return None
+    import torch
+
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    return accelerator.type if accelerator else None
+
+
+@cache
+def _network() -> Network:
+    return torch_network(device) if (device := find_gpu()) else int8_network()
+
+
+@cache
+def _tokenizer() -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(download(MODEL, REVISION, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    # A document that spells out "[SEP]" must not end the sentence there.
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
+def _model_folder() -> Path:
+    download(MODEL, REVISION, "config.json")
+    return download(MODEL, REVISION, "model.safetensors").parent

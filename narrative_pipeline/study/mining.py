@@ -1,0 +1,139 @@
+"""Questions from the corpus itself: its recurring claims that some documents dispute."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from narrative_pipeline.corpus.stop_words import stop_words
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.local.embedder import Embedder
+from narrative_pipeline.progress import progress
+from narrative_pipeline.study.claims import Claim, claims_in
+from narrative_pipeline.study.local_candidates import sentences_in
+from narrative_pipeline.study.local_reader import LocalReader, english_embedder
+from narrative_pipeline.study.questions import Question
+
+MOST_QUESTIONS = 10
+TRIED_CLAIMS = 40
+PILOT_DOCUMENTS = 16
+SUPPORTS, OPPOSES = "supports", "opposes"
+_SEARCHED_PASSAGES = 6000
+_EMBEDDED_SENTENCES = 2000
+_EMBEDDED_CLAIMS = 1500
+_INTEREST_WEIGHT = 0.3
+_COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
+_SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
+_FIX = "write a question file and name it under 'questions:', or name a model as 'analyst:'"
+
+
+class _Trial(NamedTuple):
+    question: Question
+    supporters: int
+    opponents: int
+
+
+def mine_questions(
+    interest: str | None,
+    documents: pl.DataFrame,
+    passages: pl.DataFrame,
+    embedder: Embedder | None,
+    cache_dir: Path,
+    seed: int,
+) -> list[Question]:
+    embedder = english_embedder(embedder, cache_dir)
+    english = documents.filter(language="en")
+    if english.is_empty():
+        raise UserError(f"Questions can be mined only from English documents: {_FIX}")
+    sentences = _sentences(english, passages, seed)
+    claims = list(dict.fromkeys(claim for text in sentences["text"] for claim in claims_in(text)))
+    sentences = sentences.head(_EMBEDDED_SENTENCES)
+    pilots = _recurring(claims[:_EMBEDDED_CLAIMS], sentences, interest, embedder) if claims else {}
+
+    reader = LocalReader(embedder, cache_dir, interest=interest)
+    trials = []
+    with progress("Trying claims", len(pilots)) as advance:
+        for claim, rows in pilots.items():
+            question = _question(claim)
+            said = Counter(
+                found.answer for found in reader.read(sentences[rows], [question]).answers
+            )
+            trials.append(_Trial(question, said[SUPPORTS], said[OPPOSES]))
+            advance(1)
+    # One supporter is the document that the claim came from.
+    recurring = [trial for trial in trials if trial.supporters + trial.opponents > 1]
+    if len(recurring) < 2:
+        raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
+    recurring.sort(key=lambda trial: -trial.supporters * (trial.opponents + 0.1))
+    return _with_distinct_ids([trial.question for trial in recurring[:MOST_QUESTIONS]])
+
+
+def _sentences(documents: pl.DataFrame, passages: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Distinct sentences, as documents. Any head of them favours no long document."""
+    drawn = (
+        passages.join(documents, on="document_id", how="semi")
+        .sort("document_id", "start")
+        .sample(fraction=1, shuffle=True, seed=seed)
+        .with_columns(turn=pl.col("score").rank("ordinal", descending=True).over("document_id"))
+        .sort(pl.col("turn") / pl.col("score") ** 4, maintain_order=True)
+        .head(_SEARCHED_PASSAGES)
+    )
+    texts = dict(documents.select("document_id", "text").rows())
+    rows = [
+        (key, "en", sentence.text)
+        for key, start, end in drawn.select("document_id", "start", "end").rows()
+        for sentence in sentences_in(texts[key], [(start, end)])
+    ]
+    schema = dict.fromkeys(("document_id", "language", "text"), pl.String)
+    return pl.DataFrame(rows, schema, orient="row").unique(
+        "text", keep="first", maintain_order=True
+    )
+
+
+def _recurring(
+    claims: list[Claim], sentences: pl.DataFrame, interest: str | None, embedder: Embedder
+) -> dict[Claim, np.ndarray]:
+    """Unlike claims that many documents come near, each with those documents' nearest sentences."""
+    vectors = embedder.embed(claim.statement for claim in claims)
+    cosines = np.round(vectors @ embedder.embed(sentences["text"]).T, 4)
+    sources = sentences["document_id"].rank("dense").to_numpy()
+    nearest = []
+    for row in cosines:
+        order = np.argsort(-row, kind="stable")
+        firsts = np.sort(np.unique(sources[order], return_index=True)[1])
+        nearest.append(order[firsts[:PILOT_DOCUMENTS]])
+    worth = np.take_along_axis(cosines, np.array(nearest), axis=1).mean(axis=1)
+    worth -= _COST_OF_A_WORD * np.array([len(claim.statement.split()) for claim in claims])
+    if interest:
+        worth += _INTEREST_WEIGHT * (vectors * embedder.embed([interest])).sum(axis=1)
+
+    vectors -= vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    kept: list[int] = []
+    for place in np.argsort(-worth, kind="stable").tolist():
+        if len(kept) < TRIED_CLAIMS and (vectors[kept] @ vectors[place] < _SAME_CLAIM).all():
+            kept.append(place)
+    return {claims[place]: nearest[place] for place in kept}
+
+
+def _question(claim: Claim) -> Question:
+    words = re.findall(r"\w\w+", claim.statement.lower())
+    telling = [word for word in words if word not in stop_words("en")]
+    return Question(
+        id="_".join((telling or words)[:3]) or "claim",
+        text=f'Does the document support or oppose the claim "{claim.statement[:-1]}"?',
+        options={SUPPORTS: claim.statement, OPPOSES: claim.denial},
+    )
+
+
+def _with_distinct_ids(questions: list[Question]) -> list[Question]:
+    uses: Counter[str] = Counter()
+    named = []
+    for question in questions:
+        uses[question.id] += 1
+        suffix = f"_{uses[question.id]}" if uses[question.id] > 1 else ""
+        named.append(question.model_copy(update={"id": question.id + suffix}))
+    return named
