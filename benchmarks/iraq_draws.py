@@ -5,6 +5,7 @@ The project and the draws are kept in benchmarks/results/iraq_draws; delete it t
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -49,7 +50,7 @@ class SimulatedDraw(Saveable):
     design: Design
     prediction: Prediction
 
-    def read(self, codes: np.ndarray) -> Sample:
+    def read(self, codes: Any) -> Sample:
         rows = self.design.drawn
         return Sample(rows, codes[rows], self.design.inclusion_probabilities())
 
@@ -97,9 +98,9 @@ def iraq() -> Iraq:
 
 
 def simulated(
-    documents: int, sampling: Sampling, seed: int, reader: tuple[str, np.ndarray] | None = None
+    documents: int, sampling: Sampling, seed: int, reader: tuple[str, Any] | None = None
 ) -> SimulatedDraw:
-    """One run's rounds. `reader` is a name and every document's codes, if not the reference's."""
+    """One run's rounds. `reader` is a name, and codes to index by rows, if not the reference's."""
     data = iraq()
     name, codes = reader or ("reference", data.codes)
     path = FOLDER / "draws" / f"{name}_{sampling}_{documents}_{seed}.npz"

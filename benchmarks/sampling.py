@@ -12,7 +12,7 @@ from narrative_pipeline.study.estimates.outcomes import answer_outcomes
 from narrative_pipeline.study.estimates.shares import whole_corpus
 from narrative_pipeline.study.sampling import Sampling
 
-SEEDS = 50
+SEEDS, BIAS_SEEDS = 50, 200
 SIZES = (50, 100, 150, 300)
 METHODS = {
     "plain random": "#5c636b",
@@ -21,10 +21,10 @@ METHODS = {
 }
 
 
-def errors(documents: int, sampling: Sampling) -> np.ndarray:
+def errors(documents: int, sampling: Sampling, seeds: int = SEEDS) -> np.ndarray:
     """Estimates less the truth, (seeds, answers)."""
     data, estimates = iraq(), []
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         draw = simulated(documents, sampling, seed)
         outcomes = answer_outcomes(draw.prediction.answers, data.n_answers, draw.read(data.codes))
         estimates.append(np.hstack([shares(sums)[0].value[0] for sums in whole_corpus(outcomes)]))
@@ -48,6 +48,9 @@ def main() -> None:
     record("sampling", rows)
     by_seed = (errors(150, "active") ** 2).mean(axis=1) / plain_error(300)
     ratio = {"ratio": by_seed.mean(), "standard error": by_seed.std(ddof=1) / np.sqrt(SEEDS)}
+    many = errors(150, "active", BIAS_SEEDS)
+    squared_bias = many.mean(axis=0) ** 2 - many.var(axis=0, ddof=1) / BIAS_SEEDS
+    ratio["part of the error that is bias"] = squared_bias.mean() / (many**2).mean()
     record("sampling_150_against_300", [ratio])
     points = pl.DataFrame(rows).unpivot(index="read", variable_name="method", value_name="error")
     colours = alt.Scale(domain=list(METHODS), range=list(METHODS.values()))

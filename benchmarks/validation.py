@@ -1,5 +1,6 @@
 """The local reader's shares of the Iraq answers, before and after correction by 100 true rows."""
 
+from argparse import ArgumentParser
 from typing import Any
 
 import altair as alt
@@ -10,34 +11,41 @@ from benchmarks.common import FIGURES, record
 from benchmarks.intervals import KINDS, answer_rows, judged, narrative_rows, summary
 from benchmarks.iraq_draws import FOLDER, SimulatedDraw, context, iraq, simulated
 from narrative_pipeline.store.tables.study import PASSAGES
-from narrative_pipeline.study.answers import encode_answers
+from narrative_pipeline.study.answers import MISSING, encode_answers
 from narrative_pipeline.study.estimates.outcomes import Sample
 from narrative_pipeline.study.local_reader import LocalReader
 from narrative_pipeline.study.questions import NOT_ADDRESSED
 from narrative_pipeline.study.validation.correction import trusted_sample
 from narrative_pipeline.study.validation.sheet import DRAW_PROBABILITY, draw_sheet
 
-SEEDS, READ, VALIDATED = 100, 200, 100
+READ, VALIDATED = 200, 100
 SOURCES = ("none", "narratives sample", "random rows of the table")
 
 
-def local_codes() -> np.ndarray:
-    path = FOLDER / "local_codes.npy"
-    if not path.exists():
-        inputs, data = context("document_evidence"), iraq()
-        passages = inputs.table(PASSAGES)
-        reader = LocalReader(
-            inputs.embedder, inputs.store.cache, passages, inputs.node.study.interest
-        )
-        answers = pl.DataFrame(
-            reader.read(inputs.documents, data.questions).answers, infer_schema_length=None
-        )
-        np.save(path, encode_answers(answers, data.documents["document_id"], data.questions))
-    return np.load(path)
+class LocalCodes:
+    """The local reader's codes by row. A speech is read when first asked for, and kept on disk."""
+
+    def __init__(self) -> None:
+        self.inputs, self.path = context("document_evidence"), FOLDER / "local_codes.npy"
+        passages, interest = self.inputs.table(PASSAGES), self.inputs.node.study.interest
+        self.reader = LocalReader(self.inputs.embedder, self.inputs.store.cache, passages, interest)
+        self.codes = np.load(self.path) if self.path.exists() else 0 * iraq().codes + MISSING
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        if len(unread := rows[self.codes[rows, 0] == MISSING]):
+            documents, questions = self.inputs.documents[unread], iraq().questions
+            found = self.reader.read(documents, questions).answers
+            answers = pl.DataFrame(found, infer_schema_length=None)
+            self.codes[unread] = encode_answers(answers, documents["document_id"], questions)
+            np.save(self.path, self.codes)
+        return self.codes[rows]
 
 
 def samples(
-    draw: SimulatedDraw, reader: np.ndarray, source: str, seed: int
+    draw: SimulatedDraw, reader: LocalCodes, source: str, seed: int
 ) -> tuple[Sample, Sample | None]:
     data, read = iraq(), draw.read(reader)
     if source == "none":
@@ -80,8 +88,10 @@ def plot(before: pl.DataFrame, after: pl.DataFrame, truth: pl.DataFrame) -> None
 
 
 def main() -> None:
-    reader = local_codes()
-    draws = [simulated(READ, "active", seed, ("local", reader)) for seed in range(SEEDS)]
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=100)
+    seeds, reader = range(parser.parse_args().seeds), LocalCodes()
+    draws = [simulated(READ, "active", seed, ("local", reader)) for seed in seeds]
     rows: list[dict[str, Any]] = []
     for name, table in {"answers": answer_rows, "narratives": narrative_rows}.items():
         truth, first = table(draws[0].prediction, iraq().census()), {}

@@ -84,7 +84,7 @@ def totals(outcomes: Sequence[Outcome], members: sparse.csr_array) -> list[Total
 
     The columns are each outcome's, followed by each one's rivals (see `with_rivals`).
     """
-    found = {}
+    found: dict[int, Totals] = {}
     for is_corrected in (False, True):
         alike = {at: one for at, one in enumerate(outcomes) if one.is_corrected == is_corrected}
         if alike:
@@ -151,7 +151,7 @@ def observe(
     An observed row's prediction must come from a fit without that row.
     """
     outcomes, predicted = [], np.ascontiguousarray(predicted, np.float32)
-    least_doubt = SURPRISES / max(np.count_nonzero(inclusion) * (sum(sizes) - len(sizes)), 1)
+    least_doubt = SURPRISES / max(int(np.count_nonzero(inclusion)) * (sum(sizes) - len(sizes)), 1)
     for block in _blocks(sizes):
         present = ~np.isnan(observed[:, block.start])
         seen = observed[present, block]
