@@ -23,15 +23,19 @@ from narrative_pipeline_tests.corpus_files import DOCUMENT_WRITERS, TABLE_WRITER
 KINDS = [*TABLE_WRITERS, *DOCUMENT_WRITERS, "zip"]
 
 
-def paragraphs(count: int) -> pl.DataFrame:
+def paragraphs(count: int, with_claims: bool = False) -> pl.DataFrame:
     """Distinct short documents, each the first half of a real paragraph and the rest of another."""
-    texts = pl.read_parquet(data_path("cards/paragraphs.parquet"))["text"]
-    texts = texts.str.replace_all(r"[\s\p{C}]+", " ")
+    cards = pl.read_parquet(data_path("cards/paragraphs.parquet"))
+    texts = cards["text"].str.replace_all(r"[\s\p{C}]+", " ")
     generator = np.random.default_rng(0)
-    one, other = (texts.gather(generator.integers(len(texts), size=count)) for _ in range(2))
+    rows = [generator.integers(len(texts), size=count) for _ in range(2)]
+    one, other = map(texts.gather, rows)
     text = one.str.head(one.str.len_chars() // 2) + other.str.tail(other.str.len_chars() // 2)
     frame = pl.DataFrame({"text": text, "year": generator.integers(2000, 2020, count)})
-    return frame.with_row_index("id")
+    claims = pl.DataFrame(
+        [cards["subclaim"].gather(r).alias(f"claim_{n}") for n, r in enumerate(rows)]
+    )
+    return (frame.hstack(claims) if with_claims else frame).with_row_index("id")
 
 
 def load(root: Path, path: str) -> Corpus:

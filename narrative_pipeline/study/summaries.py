@@ -156,7 +156,13 @@ def _names(telling: pl.DataFrame, ids: list[int]) -> dict[int, str]:
     def merit(row: dict[str, Any]) -> float:
         name = shorten(row["statement"])
         cut = 0.5 if name.endswith("…") else 1
-        return row["score"] * cut * min(1, (0.75 * NAME_WIDTH / max(len(name), 1)) ** 0.5)
+        # A rare answer may be telling, but a name must hold for much of its narrative.
+        return (
+            row["score"]
+            * row["documents"] ** 0.5
+            * cut
+            * min(1, (0.75 * NAME_WIDTH / max(len(name), 1)) ** 0.5)
+        )
 
     names: dict[int, str] = {}
     for row in sorted(telling.to_dicts(), key=merit, reverse=True):
