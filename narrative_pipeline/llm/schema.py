@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -11,8 +11,11 @@ Schema = dict[str, Any]
 
 
 @lru_cache(maxsize=256)
-def plain_schema(shape: type[BaseModel]) -> Schema:
-    """No references, no optional fields and no bounds: providers reject or limit all three."""
+def plain_schema(shape: type[BaseModel], limit_lists: bool = True) -> Schema:
+    """No references, optional fields or bounds on values: providers reject or limit all three.
+
+    A limit on a list keeps a small model from repeating itself for ever, but Anthropic takes none.
+    """
     full = shape.model_json_schema()
 
     def simplify(node: Schema) -> Schema:
@@ -27,12 +30,19 @@ def plain_schema(shape: type[BaseModel]) -> Schema:
             plain["items"] = simplify(node["items"])
         if node.get("minItems"):
             plain["minItems"] = 1
+        if limit_lists and "maxItems" in node:
+            plain["maxItems"] = node["maxItems"]
         if "properties" in node:
             fields = {name: simplify(field) for name, field in node["properties"].items()}
             plain |= {"properties": fields, "required": list(fields), "additionalProperties": False}
         return plain
 
     return simplify(full)
+
+
+def items(most: int, least: int = 0, **options: Any) -> Any:
+    """A list field whose length is asked for, though a reply of another length is no failure."""
+    return Field(json_schema_extra={"minItems": least, "maxItems": most}, **options)
 
 
 def parse_reply(text: str, shape: type[Shape]) -> Shape:

@@ -6,12 +6,15 @@ from functools import cached_property
 
 import polars as pl
 
+from narrative_pipeline.actants.table_reader import TableCaster
 from narrative_pipeline.corpus.loading import load_corpus
 from narrative_pipeline.llm.budget import Budget, Charge
 from narrative_pipeline.llm.client import LanguageModel
 from narrative_pipeline.llm.ledger import Ledger, Spent
 from narrative_pipeline.llm.messages import Estimate
 from narrative_pipeline.llm.settings import is_language_model
+from narrative_pipeline.steps.actant_declarations import role_reader
+from narrative_pipeline.steps.actants import open_caster
 from narrative_pipeline.steps.context import Context
 from narrative_pipeline.steps.declarations import question_file
 from narrative_pipeline.steps.graph import Graph
@@ -81,7 +84,8 @@ class Forecast:
         others = self.documents.filter(~is_chosen, pl.col("copy_of").is_null())
         more = min(len(others), node.study.documents - len(chosen))
         count, cost = estimate(chosen)
-        if more > 0 and not (len(chosen) and is_settled(node, self.manifest)):
+        has_ended = "narratives" in node.study.methods and is_settled(node, self.manifest)
+        if more > 0 and not (len(chosen) and has_ended):
             sample = others.sample(min(len(others), SAMPLE), seed=0)
             unread, typical = estimate(sample)
             count += round(unread * more / len(sample))
@@ -152,6 +156,15 @@ def _validation(forecast: Forecast, node: Node) -> Iterator[Work]:
     yield Work(node.key, node.reader, *reading)
 
 
+def _roles(forecast: Forecast, node: Node) -> Iterator[Work]:
+    caster = open_caster(Context(node, forecast.manifest))
+    if isinstance(caster, TableCaster):
+        covered = int(caster.covers(forecast.documents["document_id"]).sum())
+        yield Work(node.key, role_reader(node), min(covered, node.study.documents), Estimate())
+    else:
+        yield Work(node.key, role_reader(node), *forecast.reading(node, caster.estimate))
+
+
 def _usual_questions() -> list[Question]:
     """Questions of the usual size, for a study whose own are yet to be designed."""
     options = {f"option_{number}": "word " * 16 for number in range(3)}
@@ -189,4 +202,5 @@ ESTIMATORS: dict[str, Callable[[Forecast, Node], Iterator[Work]]] = {
     "answer_table": _answers,
     "narrative_summaries": _analysis,
     "estimates": _validation,
+    "actant_roles": _roles,
 }

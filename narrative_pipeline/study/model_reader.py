@@ -53,7 +53,7 @@ class ModelReader:
     ) -> tuple[int, Estimate]:
         """How many of the documents `read` would send, and what that would take."""
         plan = ReadingPlan(self.model, questions)
-        unread = set()
+        unread: set[str | None] = set()
 
         def unpaid() -> Iterator[Request[Any]]:
             for document_id, text in documents["document_id", "text"].iter_rows():

@@ -34,7 +34,8 @@ class AnthropicProvider(Provider):
         if request.subject is not None:
             # Writing to the cache costs extra, which only calls that share instructions earn back.
             system["cache_control"] = {"type": "ephemeral"}
-        schema = plain_schema(request.shape)
+        shape: type = request.shape
+        schema = plain_schema(shape, limit_lists=False)
         return {
             "model": self.model,
             "max_tokens": max_tokens,

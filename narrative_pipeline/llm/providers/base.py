@@ -26,7 +26,7 @@ _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_|usage limit
 
 
 class Provider(ABC):
-    sdk: ClassVar[ModuleType]
+    sdk: ModuleType
     prefix: ClassVar[str]  # of its environment variables
     key_variables: ClassVar[tuple[str, ...]]
     home: ClassVar[str]

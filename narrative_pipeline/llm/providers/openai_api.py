@@ -25,7 +25,8 @@ class OpenAIProvider(Provider):
         return openai.OpenAI(api_key=key, admin_api_key="", **options)
 
     def body(self, request: Request[Any], user: str, max_tokens: int) -> Json:
-        schema = {"name": request.purpose, "strict": True, "schema": plain_schema(request.shape)}
+        shape: type = request.shape
+        schema = {"name": request.purpose, "strict": True, "schema": plain_schema(shape)}
         return {
             "model": self.model,
             "max_completion_tokens": max_tokens,

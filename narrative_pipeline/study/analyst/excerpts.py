@@ -27,7 +27,8 @@ def varied_excerpts(documents: pl.DataFrame, passages: pl.DataFrame, seed: int) 
         analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True
     ).fit_transform(texts)
     similarity = (vectors @ vectors.T).toarray()
-    matched, chosen = np.zeros(len(texts)), []
+    matched = np.zeros(len(texts))
+    chosen: list[int] = []
     for _ in range(min(MOST_EXCERPTS, len(texts))):
         gain = np.maximum(similarity - matched, 0).sum(axis=1).round(9)
         gain[chosen] = -1

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import polars as pl
-from pydantic import Field, create_model
+from pydantic import create_model
 
 from narrative_pipeline.llm.client import LanguageModel
+from narrative_pipeline.llm.schema import items
 from narrative_pipeline.study.analyst.asking import Coherence, one_line, one_of, tidy_name
 from narrative_pipeline.study.questions import Question
 from narrative_pipeline.study.summaries import SENTENCE_ENDS, Summaries
 
 MOST_CLAIMS = 5
 QUOTE_LENGTH = 400
-SOME = Field(json_schema_extra={"minItems": 1})  # asked for, but an empty list is no failure
 CLAIM_COLUMNS = {
     "narrative_id": pl.Int32,
     "claim": pl.String,
@@ -73,15 +73,17 @@ def summarise_narratives(
 
 def _shape(labels: list[str], others: list[int]) -> Any:
     label: Any = one_of(labels)
-    claim: Any = create_model("Claim", claim=(str, ...), answers=(list[label], SOME))
+    claim: Any = create_model(
+        "Claim", claim=(str, ...), answers=(list[label], items(len(labels), 1))
+    )
     fields: dict[str, Any] = {
-        "claims": (list[claim], SOME),
+        "claims": (list[claim], items(MOST_CLAIMS, 1)),
         "name": (str, ...),
         "coherence": (Coherence, ...),
     }
     if others:
         other: Any = one_of(others)
-        fields["related"] = (list[other], [])
+        fields["related"] = (list[other], items(len(others), default=[]))
     return create_model("Narrative", **fields)
 
 

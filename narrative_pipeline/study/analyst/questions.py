@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.client import BudgetReached, LanguageModel
+from narrative_pipeline.llm.schema import items
 from narrative_pipeline.progress import say
 from narrative_pipeline.study.analyst.asking import one_line, within_context
 from narrative_pipeline.study.analyst.excerpts import first_that_fit, varied_excerpts
@@ -32,11 +33,11 @@ class DraftOption(BaseModel):
 class Draft(BaseModel):
     id: str
     text: str
-    options: list[DraftOption] = Field(min_length=1)
+    options: list[DraftOption] = items(MOST_OPTIONS, 1)
 
 
 class Drafts(BaseModel):
-    questions: list[Draft] = Field(min_length=1)
+    questions: list[Draft] = items(WANTED, 1)
 
 
 def design_questions(

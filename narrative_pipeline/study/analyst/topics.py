@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, create_model
 
 from narrative_pipeline.llm.client import LanguageModel
+from narrative_pipeline.llm.schema import items
 from narrative_pipeline.study.analyst.asking import (
     Coherence,
     in_chunks,
@@ -56,7 +57,7 @@ def focus_interest(
     def choose(context: int) -> list[int]:
         chosen: set[int] = set()
         for chunk in in_chunks(lines, context // 2, COMPARED_AT_ONCE):
-            shape: Any = create_model("Choice", topics=(_list_of(chunk), ...))
+            shape: Any = create_model("Choice", topics=_list_of(chunk))
             listing = _listing(chunk)
             reply = model.ask(
                 "choose_topics", shape, reply_tokens=300, interest=interest, topics=listing
@@ -67,7 +68,9 @@ def focus_interest(
     terms = {}
     for start in range(0, len(languages), LANGUAGES_AT_ONCE):
         some = list(languages[start : start + LANGUAGES_AT_ONCE])
-        fields: Any = {f"terms_{i}": (list[str], Field(alias=code)) for i, code in enumerate(some)}
+        fields: Any = {
+            f"terms_{i}": (list[str], items(MOST_TERMS, alias=code)) for i, code in enumerate(some)
+        }
         reply = model.ask(
             "suggest_terms",
             create_model("Terms", **fields),
@@ -103,8 +106,8 @@ def _group(model: LanguageModel, names: dict[int, str], context: int) -> dict[in
     for chunk in in_chunks(names, context // 4, COMPARED_AT_ONCE):
         if len(chunk) < 3:
             continue
-        group: Any = create_model("Group", name=(str, ...), topics=(_list_of(chunk), ...))
-        shape: Any = create_model("Groups", groups=(list[group], ...))
+        group: Any = create_model("Group", name=(str, ...), topics=_list_of(chunk))
+        shape: Any = create_model("Groups", groups=(list[group], items(len(chunk) // 2)))
         reply = model.ask(
             "group_topics", shape, reply_tokens=200 + 15 * len(chunk), topics=_listing(chunk)
         )
@@ -117,7 +120,7 @@ def _group(model: LanguageModel, names: dict[int, str], context: int) -> dict[in
 
 def _list_of(topics: dict[int, str]) -> Any:
     topic = one_of(topics)
-    return list[topic]  # type: ignore[valid-type]
+    return list[topic], items(len(topics))  # type: ignore[valid-type]
 
 
 def _listing(lines: dict[int, str]) -> str:
