@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from narrative_pipeline.actants.settings import ActantSettings, actor_file
 from narrative_pipeline.corpus.settings import CorpusSettings, column_name
 from narrative_pipeline.layout import CONFIG_NAME
 from narrative_pipeline.llm.settings import (
@@ -21,7 +22,9 @@ from narrative_pipeline.llm.settings import (
     ReaderSpec,
     is_language_model,
 )
-from narrative_pipeline.settings import Settings, load_yaml
+from narrative_pipeline.settings import Settings, load_yaml, switch
+
+ALL_DOCUMENTS = 1_000_000
 
 
 def _count_up_to(most: int) -> PlainValidator:
@@ -68,7 +71,17 @@ class StudySettings(Settings):
     compare: Columns = []
     speaker: Column | None = None
     validation: str | None = None
+    actants: Annotated[ActantSettings | None, BeforeValidator(switch)] = None
     seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _whole_table_of_roles(self) -> Self:
+        # The usual limit guards time and money, and a table of roles costs neither.
+        reader = self.actants and (self.actants.reader or self.reader)
+        is_free = self.methods == {"actants"} and (reader or "").startswith("table:")
+        if is_free and "documents" not in self.model_fields_set:
+            vars(self)["documents"] = ALL_DOCUMENTS
+        return self
 
     @property
     def metadata(self) -> list[str]:
@@ -77,7 +90,9 @@ class StudySettings(Settings):
 
     @property
     def methods(self) -> set[str]:
-        return {"narratives"}
+        others = {name for name in ("actants",) if getattr(self, name)}
+        asked = self.questions or "narratives" in self.model_fields_set
+        return {"narratives", *others} if asked or not others else others
 
 
 class ClusterSettings(Settings):
@@ -114,22 +129,47 @@ class ProjectSettings(Settings):
                 raise ValueError(f"studies.{name}: a table reader needs questions: FILE; add it")
         return self
 
+    @model_validator(mode="after")
+    def _roles_have_a_reader(self) -> Self:
+        for name, study in self.studies.items():
+            if not study.actants or is_language_model(reader := self.role_reader(name)):
+                continue
+            holds_roles = study.actants.reader or (
+                study.reader and "narratives" not in study.methods
+            )
+            if reader == "local" or not holds_roles:
+                raise ValueError(
+                    f"studies.{name}.actants: roles are read by a language model or from their own "
+                    "table; write actants: {reader: anthropic:MODEL, openai:MODEL or table:FILE}"
+                )
+            if study.actants.labels:
+                raise ValueError(f"studies.{name}.actants: labels are for a model; remove them")
+        return self
+
     def reader(self, study: str) -> str:
         return self.studies[study].reader or self.models.reader
+
+    def role_reader(self, study: str) -> str:
+        actants = self.studies[study].actants
+        return (actants and actants.reader) or self.reader(study)
+
+    @property
+    def readers(self) -> list[str]:
+        return [find(name) for name in self.studies for find in (self.reader, self.role_reader)]
 
     @property
     def corpus_alone(self) -> CorpusSettings:
         """The corpus's settings, less the studies' own tables where they lie among its files."""
-        readers = [self.reader(name) for name in self.studies]
-        tables = [
-            reader.removeprefix("table:") for reader in readers if reader.startswith("table:")
-        ]
+        tables = [spec.removeprefix("table:") for spec in self.readers if spec.startswith("table:")]
+        for name, study in self.studies.items():
+            if study.actants:
+                tables += filter(None, [study.actants.labels, actor_file(name)])
         tables += [study.validation for study in self.studies.values() if study.validation]
         return self.corpus.model_copy(update={"exclude": [*self.corpus.exclude, *tables]})
 
     @property
     def uses_language_model(self) -> bool:
-        return any(map(is_language_model, [self.models.analyst, *map(self.reader, self.studies)]))
+        return any(map(is_language_model, [self.models.analyst, *self.readers]))
 
 
 def load_settings(root: Path) -> ProjectSettings:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+    from narrative_pipeline.actants.distances import Distance
     from narrative_pipeline.steps.costs import Plan
     from narrative_pipeline.steps.explaining import Explanation
     from narrative_pipeline.steps.graph import Graph
@@ -106,6 +107,12 @@ class Project:
         from narrative_pipeline.steps.explaining import explain
 
         return explain(self.graph(), study, document, question)
+
+    def distance(self, study: str, first: str, second: str) -> Distance:
+        """Why two documents are near or far on a study's actant map, role by role."""
+        from narrative_pipeline.steps.actant_distance import distance
+
+        return distance(self.graph(), study, first, second)
 
     def table(self, name: str) -> pl.DataFrame:
         from narrative_pipeline.store.tables import all_tables

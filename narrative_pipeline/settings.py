@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from narrative_pipeline.errors import UserError
 
 MAX_YAML_BYTES = 10_000_000
+# Keys that turn a method on by being there, even with nothing after them.
+_SWITCHES = ("actants", "taxonomy")
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -44,12 +46,28 @@ class _WordLoader(yaml.BaseLoader):
 
 class _SettingsLoader(_WordLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        node.value = [(key, value) for key, value in node.value if not _is_null(value)]
+        node.value = [
+            (key, value)
+            for key, value in node.value
+            if not _is_null(value) or (key.value in _SWITCHES and not value.value)
+        ]
         return super().construct_mapping(node, deep)
 
 
 def _is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def switch(value: Any) -> Any:
+    """A method's block, which may also be left bare or given as true or false."""
+    word = str(value).lower()
+    if word in ("", "true", "yes", "on"):
+        return {}
+    if word in ("false", "no", "off"):
+        return None
+    if isinstance(value, str | list):
+        raise ValueError("write true, or its settings as key: value")
+    return value
 
 
 def load_yaml(path: Path, model: type[Model], *, keep_blanks: bool = False) -> Model:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from narrative_pipeline.cli import (
+    actants,
     checking,
     explaining,
     exporting,
@@ -34,6 +35,7 @@ for command in (
     serving.worker,
     querying.sql,
     explaining.explain,
+    actants.distance,
     checking.nearest,
     checking.sample,
     checking.compare,

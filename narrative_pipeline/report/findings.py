@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
-from narrative_pipeline.report import comparisons, shares
+from narrative_pipeline.report import casts, comparisons, shares
 from narrative_pipeline.report.statements import Finding
 from narrative_pipeline.report.view import StudyView
 from narrative_pipeline.report.wording import counted, interval, number, sentence
 
-FINDERS: list[Callable[[StudyView], Iterator[Finding]]] = [comparisons.of_narratives]
+FINDERS: list[Callable[[StudyView], Iterator[Finding]]] = [
+    comparisons.of_narratives,
+    casts.of_casts,
+]
 
 
 def findings(view: StudyView) -> list[str]:

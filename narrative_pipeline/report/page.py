@@ -14,6 +14,7 @@ from narrative_pipeline.report.findings import basis, find, reader_caution
 from narrative_pipeline.report.packing import pack
 from narrative_pipeline.report.section import Section
 from narrative_pipeline.report.sections import (
+    actants,
     documents,
     groups,
     methods,
@@ -36,6 +37,7 @@ SECTIONS: list[Callable[[StudyView], Section | None]] = [
     groups.build,
     questions.build,
     nearest.build,
+    actants.build,
     documents.build,
     topics.build,
     quality.build,

@@ -16,6 +16,7 @@ import yaml
 from narrative_pipeline.corpus.sources import corpus_files
 from narrative_pipeline.layout import CONFIG_NAME, shipped
 from narrative_pipeline.local.installed import has_local_models
+from narrative_pipeline.steps.actant_declarations import input_files
 from narrative_pipeline.steps.declarations import question_file
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.store.files import replacing
@@ -48,6 +49,9 @@ class Inputs:
         for table in graph.settings.corpus.metadata:
             self._add_file(table.path)
         for node in graph.nodes.values():
+            if node.step.name == "actant_roles":
+                for name, prefix in input_files(node):
+                    self._add_file(name, prefix)
             if node.step.name == "question_set":
                 self._add_file(question_file(node))
                 if node.reader.startswith("table:"):

@@ -6,6 +6,7 @@ from narrative_pipeline.corpus.sources import source_files
 from narrative_pipeline.llm.settings import is_language_model
 from narrative_pipeline.local.installed import has_local_models
 from narrative_pipeline.steps import gates
+from narrative_pipeline.steps.actant_declarations import ACTANT_STEPS, selecting_table
 from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.step import Step
 
@@ -112,7 +113,7 @@ STEPS = (
         settings=lambda node: node.study.model_dump(
             include={"interest", "documents", "sampling", "seed", "rounds", "precision"}
         ),
-        watches=lambda node: node.study.metadata,
+        watches=lambda node: [*node.study.metadata, *selecting_table(node)],
         in_rounds=True,
     ),
     Step(
@@ -217,6 +218,7 @@ STEPS = (
         checks=(gates.AGREEMENT,),
         held=True,
     ),
+    *ACTANT_STEPS,
 )
 
 REPORT = Step(

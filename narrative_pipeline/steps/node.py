@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from narrative_pipeline.actants.settings import ActantSettings
 from narrative_pipeline.config import ProjectSettings, StudySettings
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError
@@ -41,6 +42,11 @@ class Node:
     @property
     def reader(self) -> str:
         return self.project.reader(self.study_name or "")
+
+    @property
+    def actants(self) -> ActantSettings:
+        assert self.study.actants
+        return self.study.actants
 
     def sibling(self, name: str) -> Node:
         """A step of the same study, or of the corpus."""

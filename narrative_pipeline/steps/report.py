@@ -15,7 +15,8 @@ from narrative_pipeline.store.tables import all_tables
 from narrative_pipeline.store.tables.calls import CALLS
 from narrative_pipeline.study.estimates.tables import usual_speaker
 
-FILE_SETTINGS = ("file", "questions", "validation")
+FILE_SETTINGS = ("file", "questions", "validation", "labels")
+OF_NARRATIVES = {"reader", "rounds", "narratives", "silence"}
 
 
 def report(context: Context) -> Output:
@@ -47,6 +48,8 @@ def study_view(context: Context) -> StudyView:
     columns = context.result("corpus_files").facts["_columns"]
     speaker = {"speaker": node.study.speaker or usual_speaker(columns)}
     settings = node.study.model_dump(exclude={"interest"}) | models | speaker
+    if "narratives" not in node.study.methods:
+        settings = {name: value for name, value in settings.items() if name not in OF_NARRATIVES}
     return StudyView(
         str(node.study_name),
         node.study.interest,
@@ -60,6 +63,8 @@ def study_view(context: Context) -> StudyView:
 
 def _without_folders(name: str, value: object) -> object:
     """A report gets mailed, and a path can tell a user's name."""
+    if isinstance(value, dict):
+        return {key: _without_folders(key, item) for key, item in value.items()}
     if not isinstance(value, str):
         return value
     if name == "reader" and value.startswith("table:"):

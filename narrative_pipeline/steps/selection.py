@@ -6,6 +6,7 @@ import polars as pl
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError, choose
 from narrative_pipeline.steps import gates
+from narrative_pipeline.steps.actant_declarations import role_table, selecting_table
 from narrative_pipeline.steps.context import Context
 from narrative_pipeline.steps.rounds import is_requested, round_size
 from narrative_pipeline.steps.step import Output
@@ -78,7 +79,7 @@ def selected_documents(context: Context) -> Output:
     study = node.study
     _require_metadata(context)
     scores = context.table(DOCUMENT_RELEVANCE)["relevance"].to_numpy()
-    originals = index["copy_of"].is_null().to_numpy()
+    originals = _readable(context)
     copies = np.bincount(context.rows_of(index["copy_of"]), minlength=len(index))
     years = index["year"].fill_null(0).to_numpy()
 
@@ -97,7 +98,11 @@ def selected_documents(context: Context) -> Output:
         design = context.load(previous, "design", Design).realign(index["document_id"])
         planned, arrivals = previous.facts["_planned"], list(previous.facts["_arrivals"])
         arrived = originals & _has_arrived(context)
-        if study.reads_per_arrival and arrived.any():
+        room = round_size(node, planned, int((originals & (design.round == 0)).sum()))
+        if room and "narratives" not in study.methods:
+            # With nothing predicted, only reading takes new documents in.
+            design, planned = draw(design, room, originals, None), planned + room
+        elif study.reads_per_arrival and arrived.any():
             design = draw(design, study.reads_per_arrival, arrived, None)
             arrivals.append(design.rounds_drawn)
         elif is_requested(node, context.manifest):
@@ -124,6 +129,16 @@ def selected_documents(context: Context) -> Output:
         "_arrivals": arrivals,
     }
     return Output({SELECTED_DOCUMENTS: chosen}, {"design": design}, facts=facts)
+
+
+def _readable(context: Context) -> np.ndarray:
+    """The originals or, where a table of roles is all that is read, the documents in it."""
+    node, index = context.node, context.index
+    if not selecting_table(node):
+        return index["copy_of"].is_null().to_numpy()
+    from narrative_pipeline.actants.table_reader import TableCaster
+
+    return TableCaster(node.path(str(role_table(node)))).covers(index["document_id"]).to_numpy()
 
 
 def _require_metadata(context: Context) -> None:

@@ -44,6 +44,9 @@ class Figure {
     this.drawn = await vegaEmbed(this.canvas, spec, OPTIONS);
     this.drawn.view.addEventListener("click", (_, item) => {
       const { narrative, question, answer, span, when, column, value, basis } = item?.datum ?? {};
+      if (item?.cursor === "crosshair") {
+        this.element.dispatchEvent(new CustomEvent("pick", { detail: item.datum, bubbles: true }));
+      }
       if (item?.cursor !== "pointer") return;
       report.show({ narrative, question, answer, span, when, column, value, basis });
     });

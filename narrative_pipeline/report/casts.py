@@ -1,0 +1,136 @@
+"""What a study's casts come to: who plays which role where, and who opposes whom."""
+
+from collections.abc import Iterator
+from math import erfc
+
+import polars as pl
+
+from narrative_pipeline.report.statements import Finding
+from narrative_pipeline.report.view import StudyView
+from narrative_pipeline.report.wording import counted, listed, number, percent, spelled
+from narrative_pipeline.store.tables.estimates import MISSING_GROUP
+
+MOST_ACTORS = 12
+MOST_GROUPS = 24
+LEAST_GROUP = 20
+FAINT = 0.15  # a silhouette below this means that clusters shade into each other
+
+
+def mapped(view: StudyView) -> pl.DataFrame:
+    """The map, with each document's value in each of `groupings` as `by_N`."""
+    values = (
+        pl.col(name).cast(pl.String).fill_null(MISSING_GROUP).alias(f"by_{place}")
+        for place, name in enumerate(groupings(view))
+    )
+    documents = view.table("documents").select("document_id", *values)
+    return view.table("actant_map").join(documents, on="document_id").sort("document_id").collect()
+
+
+def groupings(view: StudyView) -> list[str]:
+    has_years = view.corpus["first_year"] != view.corpus["last_year"]
+    return list(dict.fromkeys([*view.compare, *["year"] * has_years]))
+
+
+def role_shares(view: StudyView, groups: pl.DataFrame) -> pl.DataFrame:
+    """For each role's commonest actors, in what share of each `group`'s documents they play it."""
+    roles = view.table("actants").select("document_id", "role", "actor").collect()
+    leading = (
+        roles.group_by("role", "actor")
+        .len("total")
+        .sort("total", "actor", descending=[True, False])
+        .with_columns(place=pl.int_range(pl.len()).over("role"))
+        .filter(pl.col("place") < MOST_ACTORS)
+    )
+    sizes = groups.group_by("group").len("of").sort("of", "group", descending=[True, False])
+    counts = (
+        roles.join(groups, on="document_id").group_by("role", "actor", "group").len("documents")
+    )
+    return (
+        leading.join(sizes.head(MOST_GROUPS), how="cross")
+        .join(counts, on=["role", "actor", "group"], how="left")
+        .with_columns(pl.col("documents").fill_null(0))
+        .with_columns(share=pl.col("documents") / pl.col("of"))
+        .sort("role", "place", "group")
+    )
+
+
+def oppositions(view: StudyView) -> pl.DataFrame:
+    """Subjects and their opponents, the commonest pair first, with a quote and the reverse."""
+    roles = view.table("actants")
+    subjects = roles.filter(role="subject").select("document_id", subject="actor")
+    pairs = (
+        roles.filter(role="opponent")
+        .select("document_id", "quote", opponent="actor")
+        .join(subjects, on="document_id")
+        .sort(pl.col("quote").is_null(), "document_id")
+        .group_by("subject", "opponent")
+        .agg(pl.first("document_id", "quote"), documents=pl.len())
+    )
+    back = pairs.select(subject="opponent", opponent="subject", reverse="documents")
+    return (
+        pairs.join(back, on=["subject", "opponent"], how="left")
+        .with_columns(pl.col("reverse").fill_null(0))
+        .sort("documents", "subject", "opponent", descending=[True, False, False])
+        .collect()
+    )
+
+
+def of_casts(view: StudyView) -> Iterator[Finding]:
+    clusters = view.table("actant_clusters").sort(-pl.col("documents"), "cluster").collect()
+    if clusters.is_empty():
+        return
+    total = int(clusters["documents"].sum())
+    yield from _leading_actors(view, total)
+    yield from _group_contrast(view)
+    if len(clusters) > 1:
+        largest = clusters.row(0, named=True)
+        faint = view.facts.get("actant_map", {}).get("silhouette", 1) < FAINT
+        yield Finding(
+            [f"The casts fall into {spelled(len(clusters))} {'loose ' * faint}clusters."],
+            [f"The largest, with {number(largest['documents'])} documents: {largest['name']}."],
+        )
+
+
+def _leading_actors(view: StudyView, total: int) -> Iterator[Finding]:
+    counts = view.table("actants").group_by("role", "actor").len().collect()
+    leaders = counts.filter(pl.col("len") == pl.col("len").max().over("role"), pl.col("len") > 1)
+    told = {}
+    for role in ("subject", "opponent"):
+        if len(rows := leaders.filter(role=role)) == 1:
+            told[role] = rows.row(0, named=True)
+    read = f"the {counted(total, 'document')} whose roles were read"
+    if not told:
+        yield Finding([f"No one actor leads as subject or opponent in {read}."], is_null=True)
+        return
+    claim = listed([f"the commonest {role} is “{row['actor']}”" for role, row in told.items()])
+    evidence = f"In {listed([number(row['len']) for row in told.values()])} of {read}."
+    for pair in oppositions(view).head(1).filter(pl.col("documents") > 1).to_dicts():
+        evidence += (
+            f" “{pair['subject']}” is opposed by “{pair['opponent']}” in {pair['documents']:,}."
+        )
+    yield Finding([f"T{claim[1:]}."], [evidence])
+
+
+def _group_contrast(view: StudyView) -> Iterator[Finding]:
+    """The surest gap between a group and the rest, if it stands after allowing for all tried."""
+    documents = mapped(view)
+    for place, column in enumerate(view.compare):
+        shares = role_shares(view, documents.select("document_id", group=f"by_{place}"))
+        rest, overall = len(documents) - pl.col("of"), pl.col("total") / len(documents)
+        spread = (overall * (1 - overall) * (1 / pl.col("of") + 1 / rest)).sqrt()
+        tried = (
+            shares.filter(pl.min_horizontal("of", rest) >= LEAST_GROUP, spread > 0)
+            .with_columns(elsewhere=(pl.col("total") - pl.col("documents")) / rest)
+            .with_columns(z=(pl.col("share") - pl.col("elsewhere")) / spread)
+            .filter(pl.col("total") >= LEAST_GROUP)
+        )
+        for row in tried.sort("z", descending=True, maintain_order=True).head(1).to_dicts():
+            if len(tried) * erfc(row["z"] / 2**0.5) / 2 < 0.05:
+                where = f"where {column} is {row['group']}"
+                yield Finding(
+                    [f"“{row['actor']}” is more often the {row['role']} {where}."],
+                    [
+                        f"In {percent(row['share'])} of those {number(row['of'])} read documents, "
+                        f"against {percent(row['elsewhere'])} of the rest."
+                    ],
+                )
