@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -115,6 +116,9 @@ def find_interest(
             for cosines in (spellings @ vectors.T).tolist():
                 forms[word] |= finder.by_meaning(shortlists, dict(zip(near, cosines, strict=True)))
             emphasis[word] *= max(float((spellings @ target).max()), 0.1) / 0.6
+        for phrase, common in product(own, shortlists[1:]):
+            if len(phrase) <= _WORDS_PER_PHRASE:
+                finder.complete(phrase, forms, common, embedder)
         nearest = sorted(zip((vectors @ target).tolist(), near, strict=True))[-_NEAR_WORDS:]
         nearness = {word: cosine - 0.4 for cosine, word in nearest if cosine > 0.4}
 

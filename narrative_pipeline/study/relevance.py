@@ -99,7 +99,7 @@ class RelevanceModel(Saveable):
         whole = np.maximum(self.words.phrases.sum(axis=0), 1e-9)
         fullness = self.words.coverage(self.words.present(passages)) / whole
         self.support = {
-            language: np.minimum(1, fullness[theirs].max(axis=0) / 0.9) ** 2
+            language: np.minimum(1, fullness[theirs].max(axis=0) / 0.9) ** 4
             for language, theirs in passages.by_language().items()
         }
 

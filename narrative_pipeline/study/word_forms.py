@@ -17,6 +17,7 @@ _COMMON_WORDS = 1200
 _TRANSLATED_LANGUAGES = 6
 _SAME_MEANING = 0.82
 _BEST_TRANSLATION = 0.75
+_SAME_PHRASE = 0.9
 _CROWD = 15
 _HAN = re.compile(r"[\u3400-\u9fff]")
 
@@ -98,6 +99,29 @@ class WordForms:
             word for word in found if shortlists[1:] and (len(word) > 4 or _HAN.search(word))
         ]
         return found.union(*(self._same_stem(word, self.languages) for word in inflected))
+
+    def complete(
+        self, phrase: list[str], forms: dict[str, set[str]], common: list[str], embedder: Embedder
+    ) -> None:
+        """Where a language has all of a phrase but one word, find that word by trying each.
+
+        Alone, "conseil" means advice; only beside "sécurité" is it near to "council".
+        """
+        known = [next((form for form in common if form in forms[word]), "") for word in phrase]
+        if len(phrase) < 2 or known.count("") != 1:
+            return
+        rest = list(filter(None, known))
+        target, without = embedder.embed([" ".join(phrase), " ".join(rest)])
+
+        def cosines(words: list[str], place: int) -> np.ndarray:
+            trials = [" ".join([*rest[:place], word, *rest[place:]]) for word in words]
+            return embedder.embed(trials) @ target
+
+        finalists = [common[row] for row in np.argsort(-cosines(common, 0), kind="stable")[:20]]
+        best = np.max([cosines(finalists, place) for place in range(len(phrase))], axis=0)
+        if best.max() >= max(_SAME_PHRASE, without @ target + 0.05):
+            word = finalists[best.argmax()]
+            forms[phrase[known.index("")]] |= self._same_stem(word, self.languages) | {word}
 
     def _same_stem(self, word: str, languages: list[str]) -> set[str]:
         if _HAN.search(word):

@@ -107,6 +107,15 @@ def test_an_english_interest_selects_in_any_language(cache):
     assert about("贫困", corpus, embedder) == [0, 2, 4]
 
 
+def test_a_word_with_two_senses_is_translated_within_its_phrase(cache):
+    texts = ["La dette des pays en développement grandit.", "Le musée expose des tableaux."]
+    model = fit_relevance(
+        "Debt of developing countries", index(texts, ["fr"] * 2), load_embedder(["fr"], cache)
+    )
+    assert model.unmatched == []
+    assert "dette" in model.words.vocabulary
+
+
 def test_a_saved_model_scores_a_document_the_same_in_any_company(embedder, tmp_path, monkeypatch):
     corpus = planted(30, 25)[0]
     model = fit_relevance("The Kariba dam", corpus, embedder=embedder)
