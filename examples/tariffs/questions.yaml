@@ -1,32 +1,36 @@
-# The local reader checks each statement against single sentences, so each is short and plain.
+# The local reader checks each statement against single sentences, so each is short and plain,
+# and uses words that its rivals do not.
 questions:
 - id: purpose
   text: What are tariffs for?
   options:
-    protection: Tariffs should protect domestic industry.
-    revenue: Tariffs should only raise the revenue that the government needs.
-- id: level
-  text: Should duties go up or down?
+    protection: The tariff should protect domestic industry.
+    revenue: Duties should be limited to the revenue that the Government needs.
+- id: policy
+  text: What should be done?
   options:
-    raise: Duties on imports should be raised or maintained.
-    reduce: Duties on imports should be reduced.
+    keep: Protective duties should be maintained.
+    cut_taxes: Tariff taxation should be reduced.
+    lower_barriers: Trade barriers between nations should be removed.
 - id: effect
-  text: What does the tariff do to people at home?
+  text: What does trade policy do for people at home?
   options:
-    benefit: The tariff is good for the country.
-    burden: The tariff is an unjust burden on the people.
-- id: competition
-  text: How is foreign competition regarded?
-  options:
-    threat: Foreign competition harms our workers and producers.
-    welcome: We can compete and win in world markets.
-- id: openness
-  text: What should be done about trade with other countries?
-  options:
-    open: Trade barriers should be removed.
-    enforce: Other countries trade unfairly with us.
-- id: exports
-  text: What do exports bring?
-  options:
+    wages: Protection brings prosperity and high wages.
+    burden: The tariff is an unjust burden on consumers.
     jobs: Trade creates jobs.
-    markets: Our farmers and manufacturers need foreign markets.
+- id: competition
+  text: Who gains and who loses by competition?
+  options:
+    cheap_imports: Cheap foreign imports injure our manufacturers.
+    privilege: The tariff favors a privileged few.
+    compete: Americans can compete in the world economy.
+- id: markets
+  text: Which market matters?
+  options:
+    home: The home market should be kept for American producers.
+    world: We must open world markets to our exports.
+- id: agreements
+  text: What kind of bargain is sought with other countries?
+  options:
+    reciprocity: Reciprocity treaties will extend our commerce.
+    free_trade: We seek agreements for free and fair trade.

@@ -1,4 +1,4 @@
-"""The sentences of a document that are most likely to give each answer, found without entailment."""
+"""The sentences of a document that are likeliest to give each answer, found cheaply."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,6 +17,8 @@ _EMBEDDED_PER_STATEMENT = 16
 _UNRELATED_WORDS = 0.3  # the cosine up to which two words have nothing in common
 # What each cue adds to an answer's evidence, in the log odds of the entailment model.
 _MEANING, _OWN_WORDS, _BEST_WORD, _WORDS_ANYWHERE = 2.4, 2.4, 2.0, 2.0
+# A long sentence has more words to match by chance, and takes longer to check.
+_LENGTH, _USUAL_LENGTH = 0.3, 160
 
 
 class Sentence(NamedTuple):
@@ -67,12 +69,14 @@ class CandidateFinder:
         ]
         listed = np.unique(np.concatenate([rows for lists in shortlists for rows in lists]))
         vectors = self._embedder.embed(sentences[row].text for row in listed)
+        lengths = np.maximum([len(sentence.text) for sentence in sentences], _USUAL_LENGTH / 2)
+        wordiness = _LENGTH * np.log(lengths / _USUAL_LENGTH)
         found = []
         for question in zip(self._questions, by_words, shortlists, strict=True):
             candidates = []
             for option, (statement, scores, rows) in enumerate(zip(*question, strict=True)):
                 cosines = (vectors[np.searchsorted(listed, rows)] * statement.vector).sum(axis=1)
-                promise = np.round(scores[rows] + _MEANING * cosines, 3)
+                promise = np.round(scores[rows] + _MEANING * cosines - wordiness[rows], 3)
                 # Chosen by meaning, as a sentence on another subject may well share the words.
                 candidates += [
                     Candidate(float(promise[place]), option, sentences[rows[place]])

@@ -23,7 +23,7 @@ from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 # Evidence is in the log odds of the entailment model. A sentence gives its promise plus its
 # entailment, and an option's sentences are pooled by a soft maximum.
 ENOUGH_EVIDENCE = 4.2
-LEAST_PROMISE = 1.8
+LEAST_PROMISE = 1.9
 _SOFTNESS = 2.0
 _MOST_HOPED_FOR = 2.0  # entailment beyond this is rare
 _LEANING_WEIGHT = 0.55

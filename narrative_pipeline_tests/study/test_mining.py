@@ -1,0 +1,101 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.study import mining
+from narrative_pipeline.study.claims import MOST_WORDS, claims_in
+from narrative_pipeline.study.mining import mine_questions
+from narrative_pipeline.study.questions import QuestionFile
+
+
+@pytest.mark.parametrize(
+    ("sentence", "statement", "denial"),
+    [
+        ("However, the dam is safe.", "The dam is safe.", "The dam is not safe."),
+        (
+            "We believe that fares must fall soon.",
+            "Fares must fall soon.",
+            "Fares must not fall soon.",
+        ),
+        (
+            "The city can’t pay its debts.",
+            "The city cannot pay its debts.",
+            "The city can pay its debts.",
+        ),
+        (
+            "Coal (mostly imported) harms our health.",
+            "Coal harms our health.",
+            "Coal does not harm our health.",
+        ),
+        (
+            "The plan doesn't apply to trams.",
+            "The plan does not apply to trams.",
+            "The plan applies to trams.",
+        ),
+        ("The town has a future.", "The town has a future.", "The town does not have a future."),
+        (
+            "Rents have doubled in town, which hurts the young.",
+            "Rents have doubled in town.",
+            "Rents have not doubled in town.",
+        ),
+    ],
+)
+def test_a_claim_is_cut_out_and_denied(sentence, statement, denial):
+    assert list(claims_in(sentence)) == [(statement, denial)]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "This is a grave mistake.",
+        "They must be stopped at once.",
+        "If the dam is safe we stay.",
+        "Is the dam really safe?",
+        "The Dam Is Safe Again",
+        "The dam is not safe and not cheap.",
+        "The dam was built in 1931.",
+        "The town needs schools, roads and doctors.",
+    ],
+)
+def test_what_cannot_stand_alone_is_no_claim(sentence):
+    assert not list(claims_in(sentence))
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from("we dam is not does has the , that need harms ( é".split())))  # noqa: SIM905
+def test_any_words_give_short_claims_or_none(words):
+    for statement, denial in claims_in(" ".join(words) + "."):
+        assert statement != denial and len(statement.split()) <= MOST_WORDS
+
+
+def mine(texts, folder, language="en"):
+    documents = pl.DataFrame({"text": texts, "language": language}).with_columns(
+        document_id=pl.int_range(pl.len()).cast(pl.String)
+    )
+    passages = documents.select(
+        "document_id", start=0, end=pl.col("text").str.len_chars(), score=1.0
+    )
+    return mine_questions("The new dam", documents, passages, None, folder, seed=0)
+
+
+def test_contested_claims_come_first_and_lone_ones_are_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(mining, "PILOT_DOCUMENTS", 4)
+    texts = [
+        "The dam is safe. Farmers need more water.",
+        "Engineers found it a safe dam. My aunt is a pianist.",
+        "They built an unsafe and dangerous dam. Those farmers want more water.",
+        "It is not a safe dam. Give our farmers more water.",
+    ]
+    questions = QuestionFile(questions=mine(texts, tmp_path)).questions
+    assert [question.options for question in questions] == [
+        {"supports": "The dam is safe.", "opposes": "The dam is not safe."},
+        {"supports": "Farmers need more water.", "opposes": "Farmers do not need more water."},
+    ]
+
+
+@pytest.mark.parametrize(("language", "cause"), [("en", "Too few claims"), ("fr", "English")])
+def test_a_corpus_that_gives_no_questions_is_told_what_to_do(tmp_path, language, cause):
+    with pytest.raises(UserError, match=f"{cause}.*question file"):
+        mine(["Bonjour.", "Merci."], tmp_path, language)
