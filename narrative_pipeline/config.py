@@ -23,6 +23,7 @@ from narrative_pipeline.llm.settings import (
     is_language_model,
 )
 from narrative_pipeline.settings import Settings, load_yaml, switch
+from narrative_pipeline.taxonomy.settings import TaxonomySettings
 
 ALL_DOCUMENTS = 1_000_000
 
@@ -72,6 +73,7 @@ class StudySettings(Settings):
     speaker: Column | None = None
     validation: str | None = None
     actants: Annotated[ActantSettings | None, BeforeValidator(switch)] = None
+    taxonomy: TaxonomySettings | None = None
     seed: Seed = 0
 
     @model_validator(mode="after")
@@ -90,7 +92,7 @@ class StudySettings(Settings):
 
     @property
     def methods(self) -> set[str]:
-        others = {name for name in ("actants",) if getattr(self, name)}
+        others = {name for name in ("actants", "taxonomy") if getattr(self, name)}
         asked = self.questions or "narratives" in self.model_fields_set
         return {"narratives", *others} if asked or not others else others
 
@@ -155,7 +157,9 @@ class ProjectSettings(Settings):
 
     @property
     def readers(self) -> list[str]:
-        return [find(name) for name in self.studies for find in (self.reader, self.role_reader)]
+        named = [find(name) for name in self.studies for find in (self.reader, self.role_reader)]
+        taxonomies = filter(None, (study.taxonomy for study in self.studies.values()))
+        return named + [taxonomy.model for taxonomy in taxonomies if taxonomy.model]
 
     @property
     def corpus_alone(self) -> CorpusSettings:
@@ -164,6 +168,8 @@ class ProjectSettings(Settings):
         for name, study in self.studies.items():
             if study.actants:
                 tables += filter(None, [study.actants.labels, actor_file(name)])
+            if study.taxonomy:
+                tables += study.taxonomy.files
         tables += [study.validation for study in self.studies.values() if study.validation]
         return self.corpus.model_copy(update={"exclude": [*self.corpus.exclude, *tables]})
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from narrative_pipeline.steps.graph import Graph
     from narrative_pipeline.steps.published import PublishedStudy
     from narrative_pipeline.steps.status import RunResult, Status
+    from narrative_pipeline.steps.taxonomy_commands import Evaluation
     from narrative_pipeline.store.store import Store
     from narrative_pipeline.study.analyst.refinement import Refinement
 
@@ -113,6 +114,26 @@ class Project:
         from narrative_pipeline.steps.actant_distance import distance
 
         return distance(self.graph(), study, first, second)
+
+    def evaluate(self, against: str | Path | None = None, study: str | None = None) -> Evaluation:
+        """Score a taxonomy study against trusted labels, or on documents held out of training."""
+        from narrative_pipeline.steps.taxonomy_commands import evaluate_study
+
+        return evaluate_study(self.graph(), study, Path(against) if against else None)
+
+    def write_semeval(self, folder: str | Path, study: str | None = None) -> list[Path]:
+        """Write a taxonomy study's labels and explanations as SemEval-2025 Task 10 takes them."""
+        from narrative_pipeline.steps.taxonomy_commands import write_semeval
+
+        with storage_faults():
+            return write_semeval(self.graph(), study, Path(folder))
+
+    def save_taxonomy(self, path: str | Path, study: str | None = None) -> int:
+        """Write the narratives that a study found as a taxonomy, and say how many there are."""
+        from narrative_pipeline.steps.taxonomy_commands import save_taxonomy
+
+        with storage_faults():
+            return save_taxonomy(self.graph(), study, Path(path))
 
     def table(self, name: str) -> pl.DataFrame:
         from narrative_pipeline.store.tables import all_tables

@@ -8,6 +8,7 @@ import typer
 from narrative_pipeline.cli import (
     actants,
     checking,
+    classifying,
     explaining,
     exporting,
     querying,
@@ -39,6 +40,8 @@ for command in (
     checking.nearest,
     checking.sample,
     checking.compare,
+    classifying.evaluate,
+    classifying.save_taxonomy,
     exporting.export,
 ):
     app.command()(command)

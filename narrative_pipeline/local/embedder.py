@@ -67,6 +67,10 @@ class Embedder:
         vectors = vectors.reshape(-1, DIMENSIONS).astype(np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    def token_vectors(self, text: str) -> np.ndarray:
+        """A row for each of the text's tokens, in its context."""
+        return self._network(self._tokenizer(text))[1:-1]
+
     def rough_vectors(self, words: Sequence[str]) -> np.ndarray:
         """Unit rows from the model's input layer alone: enough to shortlist a vocabulary."""
         table = self._token_table()

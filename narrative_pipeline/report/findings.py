@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from narrative_pipeline.report import casts, comparisons, shares
+from narrative_pipeline.report import casts, comparisons, known_narratives, shares
 from narrative_pipeline.report.statements import Finding
 from narrative_pipeline.report.view import StudyView
 from narrative_pipeline.report.wording import counted, interval, number, sentence
@@ -10,6 +10,7 @@ from narrative_pipeline.report.wording import counted, interval, number, sentenc
 FINDERS: list[Callable[[StudyView], Iterator[Finding]]] = [
     comparisons.of_narratives,
     casts.of_casts,
+    known_narratives.of_taxonomy,
 ]
 
 
@@ -24,6 +25,10 @@ def find(view: StudyView) -> list[Finding]:
 
 
 def basis(view: StudyView) -> list[str]:
+    return [*_basis_of_narratives(view), *known_narratives.basis(view)]
+
+
+def _basis_of_narratives(view: StudyView) -> list[str]:
     """How much was read and what the shares mean, with any reason for caution."""
     if not view.narratives:
         return []

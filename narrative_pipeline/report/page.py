@@ -22,6 +22,7 @@ from narrative_pipeline.report.sections import (
     nearest,
     quality,
     questions,
+    taxonomy,
     topics,
     trends,
 )
@@ -37,6 +38,7 @@ SECTIONS: list[Callable[[StudyView], Section | None]] = [
     groups.build,
     questions.build,
     nearest.build,
+    taxonomy.build,
     actants.build,
     documents.build,
     topics.build,

@@ -45,10 +45,10 @@ def over_time(view: StudyView, table: str, period: str) -> pl.LazyFrame:
     ).sort("start", maintain_order=True)
 
 
-def grains(view: StudyView) -> list[Grain]:
+def grains(view: StudyView, table: str = "prevalence") -> list[Grain]:
     """The grain that shows the trend best, then the next finer one; none for an undated corpus."""
     counts = pl.collect_all(
-        over_time(view, "prevalence", period).select(pl.col("start").n_unique())
+        over_time(view, table, period).select(pl.col("start").n_unique())
         for period in PERIOD_LENGTHS
     )
     found = [

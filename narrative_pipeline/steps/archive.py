@@ -19,6 +19,7 @@ from narrative_pipeline.local.installed import has_local_models
 from narrative_pipeline.steps.actant_declarations import input_files
 from narrative_pipeline.steps.declarations import question_file
 from narrative_pipeline.steps.graph import Graph
+from narrative_pipeline.steps.taxonomy_declarations import taxonomy_settings
 from narrative_pipeline.store.files import replacing
 from narrative_pipeline.store.manifest import Manifest
 from narrative_pipeline.store.tables.calls import CALLS
@@ -49,6 +50,9 @@ class Inputs:
         for table in graph.settings.corpus.metadata:
             self._add_file(table.path)
         for node in graph.nodes.values():
+            if node.step.name == "taxonomy_scores":
+                for name in taxonomy_settings(node).files:
+                    self._add_file(name)
             if node.step.name == "actant_roles":
                 for name, prefix in input_files(node):
                     self._add_file(name, prefix)

@@ -21,6 +21,8 @@ from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.planning import stale_nodes
 from narrative_pipeline.steps.rounds import is_settled
+from narrative_pipeline.steps.taxonomy_costs import TaxonomyCosts
+from narrative_pipeline.steps.taxonomy_declarations import confirming_model
 from narrative_pipeline.store.tables.study import SELECTED_DOCUMENTS
 from narrative_pipeline.study.analyst.questions import WANTED
 from narrative_pipeline.study.model_reader import ModelReader
@@ -165,6 +167,13 @@ def _roles(forecast: Forecast, node: Node) -> Iterator[Work]:
         yield Work(node.key, role_reader(node), *forecast.reading(node, caster.estimate))
 
 
+def _second_stage(forecast: Forecast, node: Node) -> Iterator[Work]:
+    if spec := confirming_model(node):
+        costs = TaxonomyCosts(Context(node, forecast.manifest), spec)
+        estimate = costs.explaining if node.step.name == "explanations" else costs.confirming
+        yield Work(node.key, spec, *forecast.reading(node, estimate))
+
+
 def _usual_questions() -> list[Question]:
     """Questions of the usual size, for a study whose own are yet to be designed."""
     options = {f"option_{number}": "word " * 16 for number in range(3)}
@@ -203,4 +212,6 @@ ESTIMATORS: dict[str, Callable[[Forecast, Node], Iterator[Work]]] = {
     "narrative_summaries": _analysis,
     "estimates": _validation,
     "actant_roles": _roles,
+    "taxonomy_labels": _second_stage,
+    "explanations": _second_stage,
 }

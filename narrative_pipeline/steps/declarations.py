@@ -9,6 +9,7 @@ from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.actant_declarations import ACTANT_STEPS, selecting_table
 from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.step import Step
+from narrative_pipeline.steps.taxonomy_declarations import TAXONOMY_STEPS
 
 
 def _source_stamps(node: Node) -> list[tuple[str, int, int]]:
@@ -219,6 +220,7 @@ STEPS = (
         held=True,
     ),
     *ACTANT_STEPS,
+    *TAXONOMY_STEPS,
 )
 
 REPORT = Step(

@@ -15,7 +15,7 @@ from narrative_pipeline.store.tables import all_tables
 from narrative_pipeline.store.tables.calls import CALLS
 from narrative_pipeline.study.estimates.tables import usual_speaker
 
-FILE_SETTINGS = ("file", "questions", "validation", "labels")
+FILE_SETTINGS = ("file", "questions", "validation", "labels", "path", "encoder")
 OF_NARRATIVES = {"reader", "rounds", "narratives", "silence"}
 
 

@@ -1,0 +1,151 @@
+"""The first stage on CARDS, whose paragraphs people labelled, and what its shortlist saves.
+
+python -m benchmarks.taxonomy [full] [core] [baseline] [examples] [encoder] [--tuning]
+"""
+
+import argparse
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from benchmarks.common import data_path, record
+from narrative_pipeline.layout import shipped
+from narrative_pipeline.llm.client import open_model
+from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
+from narrative_pipeline.local.embedder import load_embedder
+from narrative_pipeline.steps.taxonomy_scores import SAMPLE
+from narrative_pipeline.taxonomy.classifier import fit_classifier, fit_encoder
+from narrative_pipeline.taxonomy.confirming import CHOOSE, CONFIRM, Confirmer, tasks_for
+from narrative_pipeline.taxonomy.evaluation import evaluate
+from narrative_pipeline.taxonomy.files import load_taxonomy
+
+TAXONOMY = load_taxonomy(shipped("examples") / "cards" / "taxonomy.yaml")
+CODES = np.array([leaf.entry.notes.removeprefix("CARDS ") for leaf in TAXONOMY.leaves])
+DRAWS = 3
+
+
+def splits(tuning: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """With `tuning`, part of the training split stands in for the test split."""
+    paragraphs = pl.read_parquet(data_path("cards/paragraphs.parquet"))
+    train, test = paragraphs.filter(split="train"), paragraphs.filter(split="test")
+    return (train[5000:], train[:5000]) if tuning else (train, test)
+
+
+def texts(paragraphs):
+    return paragraphs.select("text", "language")
+
+
+def truth(paragraphs):
+    return paragraphs["subclaim"].to_numpy()[:, None] == CODES
+
+
+def figures(test, labels, shortlist):
+    from sklearn.metrics import f1_score
+
+    # CARDS has one label for a paragraph and no "other", which therefore counts as no claim.
+    codes = np.where(labels.any(axis=1), CODES[labels.argmax(axis=1)], "0_0")
+    codes = np.where(np.char.str_len(codes) == 1, "0_0", codes)
+    found = evaluate(TAXONOMY, truth(test), labels, shortlist)
+    coarse, fine = found["narrative"], found["sub_narrative"]
+    return {
+        "macro F1, 18": f1_score(test["subclaim"], codes, average="macro"),
+        "macro F1, 6": coarse["macro_f1"],
+        "sub-claims kept": fine["shortlist_recall"],
+        "sub-claim candidates": fine["candidates"],
+        "claims kept": coarse["shortlist_recall"],
+        "claim candidates": coarse["candidates"],
+    }
+
+
+def measure(classifier, test, embedder):
+    scores, decisions = classifier.score(texts(test), embedder), classifier.decisions
+    labels, shortlist = decisions.labels(scores), decisions.shortlist(scores)
+    best = (scores * labels).argmax(axis=1)[:, None] == np.arange(len(CODES))
+    return figures(test, labels & best, shortlist), shortlist
+
+
+def fit(train, test, embedder):
+    sample = texts(test).sample(SAMPLE, seed=0)
+    return fit_classifier(TAXONOMY, sample, texts(train), truth(train), embedder)[0]
+
+
+def savings(test, shortlist):
+    """The real prompts' sizes, if the model confirmed just the true claims among the candidates."""
+    documents, claims = test.rename({"id": "document_id"}), TAXONOMY.of_narratives(truth(test))
+    with TemporaryDirectory() as folder:
+        settings = ModelSettings(), BudgetSettings(), Path(folder, "ledger.sqlite")
+        confirmer = Confirmer(open_model("openai:gpt-4o-mini", *settings), TAXONOMY)
+        offers = {
+            "all claims": np.ones_like(claims),
+            "shortlist": TAXONOMY.of_narratives(shortlist),
+        }
+        for name, offered in offers.items():
+            first = confirmer.estimate(CONFIRM, tasks_for(documents, offered))
+            both = first.plus(confirmer.estimate(CHOOSE, tasks_for(documents, offered & claims)))
+            yield {"offered": name, "calls": both.calls, "input tokens": both.input_tokens}
+
+
+def baseline(train, test):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    model = make_pipeline(words, LinearSVC(C=0.5, class_weight="balanced", random_state=0))
+    labels = model.fit(train["text"], train["subclaim"]).predict(test["text"])[:, None] == CODES
+    return {name: value for name, value in figures(test, labels, labels).items() if "F1" in name}
+
+
+def few_examples(train, test, embedder):
+    for count in (0, 10, 100):
+        for name, used in (("default", embedder), ("no embedder", None)):
+            found = []
+            for seed in range(DRAWS if count else 1):
+                shuffled = train.sample(fraction=1, shuffle=True, seed=seed)
+                few = shuffled.filter(pl.int_range(pl.len()).over("subclaim") < count)
+                found.append(measure(fit(few, test, used), test, used)[0])
+            yield {
+                "examples": count,
+                "model": name,
+                **pl.DataFrame(found).mean().row(0, named=True),
+            }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["full", "core", "baseline", "examples"])
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--cache", type=Path, default=Path("benchmarks/results/cache"))
+    parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
+    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--paragraphs", type=int, help="Train the encoder on only so many.")
+    options = parser.parse_args()
+    (train, test), embedder = (
+        splits(options.tuning),
+        load_embedder(["en"], options.cache, "english"),
+    )
+    for part in options.parts:
+        start, used = time.process_time(), embedder if part == "full" else None
+        if part == "examples":
+            record("taxonomy_examples", list(few_examples(train, test, embedder)))
+        elif part == "baseline":
+            record("taxonomy_baseline", [baseline(train, test)])
+        else:
+            if part == "encoder":
+                some = train.sample(options.paragraphs or len(train), seed=0)
+                training = texts(some), truth(some), options.encoder, options.epochs
+                classifier = fit_encoder(TAXONOMY, *training)[0]
+            else:
+                classifier = fit(train, test, used)
+            seconds = time.process_time() - start
+            found, shortlist = measure(classifier, test, used)
+            record(f"taxonomy_{part}", [found | {"training, CPU s": seconds}])
+            if part == "full":
+                record("taxonomy_savings", list(savings(test, shortlist)))
+
+
+if __name__ == "__main__":
+    main()

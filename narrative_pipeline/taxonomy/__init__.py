@@ -1,0 +1,1 @@
+"""Classifying documents against a known taxonomy of narratives, and explaining the labels."""
