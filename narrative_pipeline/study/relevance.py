@@ -190,7 +190,7 @@ class RelevanceModel(Saveable):
         cosines = np.where(np.isnan(cosines), cues @ self.stand_in[1:] + self.stand_in[0], cosines)
         # Where the interest's words are of no use, their company takes their place, and their
         # absence says little against a passage.
-        words = 7 * named + (4.5 - 3 * trust) * context - 1.5 - 1.5 * trust
+        words = 7 * named + (4.5 - 3 * trust) * context - 1.9 - 1.1 * trust
         return 10 * (cosines - self.on_subject) + words + 0.5 * topical + beside
 
     def _embed(
