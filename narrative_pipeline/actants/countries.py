@@ -6,8 +6,8 @@ from language_data.names import data_filename, load_trie, normalize_name
 
 # Names in common use that the Unicode CLDR does not list.
 _ALSO = {
-    "US": "usa, united states of america, america",
-    "GB": "britain, great britain",
+    "US": "us, usa, united states of america, america",
+    "GB": "uk, britain, great britain",
     "RU": "russian federation",
     "CN": "people's republic of china, prc",
     "IR": "islamic republic of iran",

@@ -44,12 +44,12 @@ def explain_distance(
 
 def _parts(space: CastSpace, pair: np.ndarray, casts: tuple[Cast, Cast]) -> pl.DataFrame:
     blocks, rows = space.blocks, []
-    names = [name for role in ROLES for name in (role, f"{role}_kind")]
-    for name in [*names, "action", "passages", "direction"]:
+    names = [name for role in ROLES for name in (role, f"{role}_kind")] + ["action"]
+    for name in [*names, "passages", "direction"]:
         if name not in blocks or (name == "direction" and not pair[:, blocks[name]].any()):
             continue
         one, other = pair[:, blocks[name]].astype(float)
-        values = [cast.get(name) for cast in casts]
+        values = [cast[name] if name in names else None for cast in casts]
         lengths = np.linalg.norm(one) * np.linalg.norm(other)
         verdict = _verdict(name, values, one @ other / lengths if lengths else None)
         label = _LABELS.get(name, name.replace("_", " "))
@@ -75,7 +75,7 @@ def _reasons(parts: pl.DataFrame, casts: tuple[Cast, Cast]) -> list[str]:
     one, other = (cast["subject"] for cast in casts)
     acted_on = [{cast[role] for role in TARGETS} for cast in casts]
     if one and other and one != other and other in acted_on[0] and one in acted_on[1]:
-        reasons.append(f"The parts are reversed: {one} acts on {other}, then {other} on {one}.")
+        reasons.append(f"The roles are reversed: {one} acts on {other}, then {other} on {one}.")
     shared = parts.filter(pl.col("verdict") == "same", pl.col("first").is_not_null())
     if listed := [f"{part} ({value})" for part, value in shared.select("part", "first").rows()]:
         reasons.append(f"They share their {', '.join(listed)}.")

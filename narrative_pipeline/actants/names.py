@@ -45,8 +45,9 @@ def merge_names(casts: pl.DataFrame, corrections: Mapping[str, str] | None = Non
         groups[key].append(mention)
     actors = {}
     for group in groups.values():
-        listed = (corrections[mention] for mention in group if mention in corrections)
-        name = next(listed, None) or _usual_name(group, counts)
+        # A capital is the likeliest to have been split off, so it has the last say.
+        listed = sorted((m for m in group if m in corrections), key=lambda m: m.casefold() in SEATS)
+        name = corrections[listed[0]] if listed else _usual_name(group, counts)
         actors |= {mention: corrections.get(mention, name) for mention in group}
     return counted.select(
         "mention",
@@ -114,9 +115,11 @@ def _key(name: str) -> str:
     if (name != folded or " " in name) and name != "Us" and (code := country(folded)):
         return f"<{code}>"
     head, of, tail = folded.rpartition(" of ")
-    if of and (code := country(tail.removeprefix("the "))) and tail != "us":
+    if of and (code := country(tail.removeprefix("the "))) and not name.endswith(" us"):
         return f"<{code}> {head}"
     first, _, rest = folded.partition(" ")
+    if not rest and first.endswith("s") and (code := country_of_adjective(first[:-1])):
+        return f"<{code}> people"
     if rest and name[0].isupper():
         first = first.removesuffix("'s")
         if code := country(first) or country_of_adjective(first):

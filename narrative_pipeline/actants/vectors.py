@@ -17,8 +17,8 @@ DIMENSIONS = {"balanced": 16, "published": 34}
 KINDS = tuple(f"{role}_kind" for role in ROLES)
 # Each group's share of a vector's squared length: half for the cast, and half for its telling.
 WEIGHTS = {ROLES: 1 / 6, KINDS: 1 / 6, ("action",): 1 / 6, ("passages",): 1 / 2}
-# Reversed casts end up as far apart as unrelated documents, even where all else is the same.
-REVERSAL = 1 / 2
+# Reversed casts end up farther apart than unrelated documents, even where all else is the same.
+REVERSAL = 1
 REVERSAL_AXES = 32
 TARGETS = ("opponent", "object")
 MOST_FITTED = 10_000

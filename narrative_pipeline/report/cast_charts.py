@@ -33,7 +33,7 @@ def map_chart(points: int) -> alt.Chart:
     )
 
 
-def role_chart(groups: int) -> alt.LayerChart:
+def role_chart(actors: int, groups: int) -> alt.LayerChart:
     base = alt.Chart().encode(
         x=alt.X("group:N", axis=alt.Axis(title=None, orient="top", labelAngle=0, domain=False)),
         y=alt.Y(
@@ -55,7 +55,7 @@ def role_chart(groups: int) -> alt.LayerChart:
     shares = base.transform_filter("datum.documents > 0").mark_text(color=INK, fontSize=12)
     return alt.layer(
         cells, shares.encode(text=alt.Text("share:Q", format=".0%")), data=ROWS
-    ).properties(height=alt.Step(25), usermeta={"leastWidth": 260 + 42 * groups})
+    ).properties(height=25 * actors, usermeta={"leastWidth": 260 + 42 * groups})
 
 
 def path_chart(background: pl.DataFrame) -> alt.LayerChart:
@@ -78,7 +78,7 @@ def path_chart(background: pl.DataFrame) -> alt.LayerChart:
     )
 
 
-def sequence_chart() -> alt.Chart:
+def sequence_chart(clusters: int) -> alt.Chart:
     """The cluster of each part, from a work's start to its end."""
     axis = alt.Axis(title=None, labelColor=INK, labelLimit=380)
     return (
@@ -89,5 +89,5 @@ def sequence_chart() -> alt.Chart:
             alt.Y("group:N", sort=_ORDER, axis=axis),
             tooltip=_TOLD,
         )
-        .properties(height=alt.Step(24), usermeta={"leastWidth": 700})
+        .properties(height=24 * clusters, usermeta={"leastWidth": 700})
     )

@@ -76,14 +76,14 @@ def oppositions(view: StudyView) -> pl.DataFrame:
 
 
 def of_casts(view: StudyView) -> Iterator[Finding]:
-    clusters = view.table("actant_clusters").sort(-pl.col("documents"), "cluster").collect()
+    clusters = view.table("actant_clusters").sort("cluster").collect()
     if clusters.is_empty():
         return
     total = int(clusters["documents"].sum())
     yield from _leading_actors(view, total)
     yield from _group_contrast(view)
     if len(clusters) > 1:
-        largest = clusters.row(0, named=True)
+        largest = clusters.row(clusters["documents"].arg_max(), named=True)
         faint = view.facts.get("actant_map", {}).get("silhouette", 1) < FAINT
         yield Finding(
             [f"The casts fall into {spelled(len(clusters))} {'loose ' * faint}clusters."],

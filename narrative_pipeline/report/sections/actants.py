@@ -121,7 +121,7 @@ def _roles_by_group(view: StudyView, documents: pl.DataFrame) -> Figure:
         "Who is cast in which role",
         "The share of each group’s read documents that give the actor this role. These are counts "
         f"of what was read, not estimates for the corpus.{largest}",
-        cast_charts.role_chart(min(most, casts.MOST_GROUPS)),
+        cast_charts.role_chart(rows["place"].n_unique(), min(most, casts.MOST_GROUPS)),
         rows,
         {"role": "Role", "by": "By"},
     )
@@ -168,6 +168,10 @@ def _paths(parts: pl.DataFrame, shown: pl.DataFrame) -> list[Figure]:
             "A work’s read parts, joined in order.",
             cast_charts.path_chart(shown),
         ),
-        ("The story’s clusters", "The cluster of each read part.", cast_charts.sequence_chart()),
+        (
+            "The story’s clusters",
+            "The cluster of each read part.",
+            cast_charts.sequence_chart(parts["cluster"].n_unique()),
+        ),
     ]
     return [Figure(*figure, rows, {"work": "Work"}) for figure in figures]
