@@ -1,5 +1,6 @@
 """Whether a sentence implies a statement, by an entailment model on this machine."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib.metadata import version
@@ -20,6 +21,8 @@ MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 REVISION = "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
 MAX_TOKENS = 256
 _PAIRS_PER_SAVE = 64
+# The tokenizer would take these for its own markers, even in a document.
+_MARKERS = re.compile(r"\[(CLS|SEP|PAD|MASK)\]")
 
 Pair = tuple[str, str]  # sentence and statement
 Network = Callable[[list[list[int]]], np.ndarray]  # the token ids of pairs to their logits
@@ -51,7 +54,8 @@ def require_entailment() -> None:
 
 
 def score_pairs(pairs: Sequence[Pair], network: Network) -> np.ndarray:
-    entailed, other = network([_tokenizer().encode(*pair).ids for pair in pairs]).T
+    plain = ([_MARKERS.sub(r"\1", text) for text in pair] for pair in pairs)
+    entailed, other = network([_tokenizer().encode(*pair).ids for pair in plain]).T
     return (entailed - other).astype(np.float32)
 
 
@@ -103,8 +107,6 @@ def _tokenizer() -> Any:
     tokenizer = Tokenizer.from_file(str(download(MODEL, REVISION, "tokenizer.json")))
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
-    # A document that spells out "[SEP]" must not end the sentence there.
-    tokenizer.encode_special_tokens = True
     return tokenizer
 
 

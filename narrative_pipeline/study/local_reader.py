@@ -23,13 +23,13 @@ from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 # Evidence is in the log odds of the entailment model. A sentence gives its promise plus its
 # entailment, and an option's sentences are pooled by a soft maximum.
 ENOUGH_EVIDENCE = 4.2
-LEAST_PROMISE = 1.9
+LEAST_PROMISE = 1.8
 _SOFTNESS = 2.0
 _MOST_HOPED_FOR = 2.0  # entailment beyond this is rare
 _LEANING_WEIGHT = 0.55
 # Evidence to the log odds of being right: a slope, and their value at ENOUGH_EVIDENCE.
 _SLOPE, _MARGINAL_ODDS = 0.47, -0.8
-_DOCUMENTS_AT_ONCE = 8
+_DOCUMENTS_AT_ONCE = 16
 # The model finds some statements likelier than others whatever the text. These measure by how much.
 _EMPTY_SENTENCES = (
     "The meeting will be held on Tuesday.",
