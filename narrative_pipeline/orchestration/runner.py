@@ -15,6 +15,7 @@ from narrative_pipeline.orchestration.event_log import OpenEventLog
 from narrative_pipeline.orchestration.instance import dagster_home
 from narrative_pipeline.orchestration.partitions import stage_tags
 from narrative_pipeline.steps.graph import Graph
+from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.planning import Stage
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -34,7 +35,7 @@ class Runner:
         """Run a stage, and return the message of each step that failed, by its key."""
         assets = stage_assets(stage)
         nodes = {key.to_python_identifier(): node for key, node in assets.items()}
-        failed = {}
+        failed: dict[Node, str] = {}
         for tags in stage_tags(self.graph, stage, self.instance):
             result = self._execute(
                 run_config=_QUIET,
@@ -53,8 +54,13 @@ class Runner:
         if settings.cluster is None:
             return self.job.execute_in_process(**run)
         require_workers(settings.cluster)
-        arguments = str(self.graph.store.root), digest(settings.model_dump())
-        job = dg.build_reconstructable_job(project_job.__module__, project_job.__name__, arguments)
+        arguments = {
+            "root": str(self.graph.store.root),
+            "settings_digest": digest(settings.model_dump()),
+        }
+        job = dg.build_reconstructable_job(
+            project_job.__module__, project_job.__name__, reconstructable_kwargs=arguments
+        )
         return dg.execute_job(job, **run)
 
 

@@ -49,7 +49,7 @@ def _answer_file(node: Node) -> str | None:
 CORPUS = ("corpus_files", "documents")
 INDEXED = (*CORPUS, "bow_counts", "topic_model")
 
-STEPS = (
+_BEFORE_REPORT = (
     Step(
         "corpus_files",
         "The corpus's files, read, joined to their metadata and sorted by year and language.",
@@ -227,9 +227,9 @@ REPORT = Step(
     "report",
     "One HTML file with the study's findings, down to the quotes.",
     "report:report",
-    reads=tuple(step.name for step in STEPS),
+    reads=tuple(step.name for step in _BEFORE_REPORT),
     method="study",
     settings=lambda node: node.study.model_dump(exclude_defaults=True),
     held=True,
 )
-STEPS = (*STEPS, REPORT)
+STEPS = (*_BEFORE_REPORT, REPORT)

@@ -81,7 +81,7 @@ def answer_table(context: Context) -> Output:
         facts=facts,
         measures={
             gates.FAILED_SHARE: len(failures) / max(len(chosen), 1),
-            gates.UNSUPPORTED_QUOTES: spoken["unsupported"].sum() / max(len(spoken), 1),
+            gates.UNSUPPORTED_QUOTES: len(spoken.filter("unsupported")) / max(len(spoken), 1),
         },
         details={gates.FAILED_SHARE: commonest(failures["reason"])},
         refitted=_changes_the_fit(context, answers, chosen),
