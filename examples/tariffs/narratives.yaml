@@ -10,6 +10,6 @@ studies:
   tariffs:
     interest: Tariffs and foreign trade
     questions: questions.yaml
-    documents: 100              # the most that are read; the rest are predicted
+    documents: 140              # the most that are read; the rest are predicted
     narratives: 3
     compare: [party]
