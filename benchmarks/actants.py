@@ -29,7 +29,7 @@ from narrative_pipeline.local.embedder import EnglishEmbedder
 from narrative_pipeline.models import umap
 from narrative_pipeline.models.neighbours import nearest_neighbours
 
-SUBSAMPLES = 10
+SUBSAMPLES = 5
 
 
 def told(documents: pl.DataFrame, table: Path) -> pl.DataFrame:

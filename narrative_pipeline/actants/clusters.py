@@ -19,6 +19,7 @@ RESTARTS = 4
 NEARLY = 0.9  # of the best silhouette; among such counts, the highest tells the most
 TYPICAL = 3
 COMMON = 0.2  # the share of a cluster in which an actor must play a role, to be in its name
+_PRONOUNS = {"i", "we", "you", "he", "she", "they"}
 
 
 def fit_clusters(vectors: np.ndarray, count: int | None, seed: int) -> tuple[np.ndarray, float]:
@@ -65,13 +66,13 @@ def name_clusters(casts: pl.DataFrame) -> pl.DataFrame:
         name = subject or ("No clear story" if is_empty else "Various actors")
         name += f" → {aim}" if aim else ""
         name += f", against {opponent}" if opponent else ""
-        action = members["action"].drop_nulls().first()
+        action = next(iter(members["action"].drop_nulls()), None)
         name += f" (as in “{action}”)" if action and not aim else ""
         rows.append((cluster, name[0].upper() + name[1:], members["document_id"][0]))
     named = pl.DataFrame(rows, ["cluster", "name", "typical_document"], orient="row")
-    name, twin = pl.col("name"), pl.int_range(1, pl.len() + 1).over("name")
+    twin = pl.int_range(1, pl.len() + 1).over("name")
     return named.with_columns(
-        name=pl.when(twin > 1).then(pl.format("{} ({})", name, twin)).otherwise(name)
+        name=pl.when(twin > 1).then(pl.format("{} ({})", "name", twin)).otherwise("name")
     )
 
 
@@ -79,7 +80,7 @@ def _usual(members: pl.DataFrame, role: str) -> str | None:
     for column in (role, f"{role}_kind"):
         counts = members[column].drop_nulls().alias("value").value_counts()
         for value, count in counts.sort("count", "value", descending=[True, False]).head(1).rows():
-            if count >= COMMON * len(members):
+            if count >= COMMON * len(members) and value.casefold() not in _PRONOUNS:
                 return str(value)
     return None
 

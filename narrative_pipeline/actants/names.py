@@ -18,7 +18,7 @@ _ARTICLE = re.compile(r"^(?:[Tt]he|THE|[Aa]n?(?= [a-z]))\s+(?=\S)")
 _SMALL_WORDS = {"of", "the", "and", "for", "on"}
 # Before a name, these make another actor of it.
 _QUALIFIERS = {"north", "south", "east", "west", "northern", "southern", "eastern", "western"}
-_QUALIFIERS |= {"new", "mrs", "miss", "lady", "and", "against"}
+_QUALIFIERS |= {"new", "mrs", "miss", "lady"}
 _NO_GOVERNMENT = {"city", "town", "place", "destination", "person", "man", "prince", "general"}
 _NO_GOVERNMENT |= {"president", "leader", "hero", "character"}
 
@@ -43,7 +43,7 @@ def merge_names(casts: pl.DataFrame, corrections: Mapping[str, str] | None = Non
     groups = defaultdict(list)
     for mention, key in keys.items():
         groups[key].append(mention)
-    actors = {}
+    actors: dict[str, str] = {}
     for group in groups.values():
         # A capital is the likeliest to have been split off, so it has the last say.
         listed = sorted((m for m in group if m in corrections), key=lambda m: m.casefold() in SEATS)
@@ -79,13 +79,14 @@ def _linked_keys(kinds: Mapping[str, set[str]]) -> dict[str, str]:
     keys = {mention: _key(name) for mention, name in plain.items()}
     present = set(keys.values())
     spelled_out, ending_in = defaultdict(set), defaultdict(set)
-    kinds_of = defaultdict(set)
+    kinds_of: dict[str, set[str]] = defaultdict(set)
     for mention, name in plain.items():
         kinds_of[keys[mention]] |= kinds[mention]
         words = [word for word in name.split() if word not in _SMALL_WORDS]
         if len(words) > 1 and all(word[0].isupper() for word in words):
             spelled_out["".join(word[0] for word in words)].add(keys[mention])
-            ending_in[words[-1]].add(keys[mention])
+            if " and " not in name and "," not in name:
+                ending_in[words[-1]].add(keys[mention])
     links = {}
     for mention, name in plain.items():
         key = keys[mention]

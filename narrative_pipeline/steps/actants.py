@@ -88,20 +88,20 @@ def actant_roles(context: Context) -> Output:
 def _left_out(context: Context, caster: object, chosen: int, read: int) -> str | None:
     """What a user who expected more documents on the map needs to know."""
     study = context.node.study
-    more = "reads_per_arrival:" if chosen < study.documents else "documents:"
+    more = "reads_per_arrival" if chosen < study.documents else "documents"
     if not isinstance(caster, TableCaster):
         waiting = context.result("selected_documents").facts["_left"]
         if not waiting or study.interest:
             return None
-        return f"{waiting:,} documents were not chosen, and are not on the map: raise {more}"
+        return f"{waiting:,} documents were not chosen, and are not on the map: raise {more}:"
     covered = int(caster.covers(context.index["document_id"]).sum())
     reasons = {
-        "chosen documents without a row": chosen - read,
-        f"rows of documents that were not chosen (raise {more})": covered - read,
-        "rows whose id is no document's": len(caster.rows) - covered,
+        "chosen documents have no row": chosen - read,
+        f"rows were not chosen (raise {more}: to add them)": covered - read,
+        "rows have an id that is no document's": len(caster.rows) - covered,
     }
-    counts = [f"{reason}: {count:,}" for reason, count in reasons.items() if count > 0]
-    return f"Not on the map, of {caster.path.name}: {'; '.join(counts)}" if counts else None
+    counts = [f"{count:,} {reason}" for reason, count in reasons.items() if count > 0]
+    return f"In {caster.path.name}, {'; '.join(counts)}" if counts else None
 
 
 def _changes_the_map(context: Context, casts: pl.DataFrame) -> bool:
