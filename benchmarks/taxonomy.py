@@ -99,14 +99,17 @@ def baseline(train, test):
     return {name: value for name, value in figures(test, labels, labels).items() if "F1" in name}
 
 
+def draw(train, count, seed):
+    shuffled = train.sample(fraction=1, shuffle=True, seed=seed)
+    return shuffled.filter(pl.int_range(pl.len()).over("subclaim") < count)
+
+
 def few_examples(train, test, embedder):
     for count in (0, 10, 100):
         for name, used in (("default", embedder), ("no embedder", None)):
             found = []
             for seed in range(DRAWS if count else 1):
-                shuffled = train.sample(fraction=1, shuffle=True, seed=seed)
-                few = shuffled.filter(pl.int_range(pl.len()).over("subclaim") < count)
-                found.append(measure(fit(few, test, used), test, used)[0])
+                found.append(measure(fit(draw(train, count, seed), test, used), test, used)[0])
             yield {
                 "examples": count,
                 "model": name,
@@ -118,10 +121,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["full", "core", "baseline", "examples"])
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--cache", type=Path, default=Path("benchmarks/results/cache"))
+    parser.add_argument("--cache", type=Path, default=Path("benchmarks/results/embeddings"))
     parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
     parser.add_argument("--epochs", type=int, default=8)
-    parser.add_argument("--paragraphs", type=int, help="Train the encoder on only so many.")
+    parser.add_argument("--examples", type=int, help="Train the encoder on so many for each label.")
     options = parser.parse_args()
     (train, test), embedder = (
         splits(options.tuning),
@@ -135,7 +138,7 @@ def main():
             record("taxonomy_baseline", [baseline(train, test)])
         else:
             if part == "encoder":
-                some = train.sample(options.paragraphs or len(train), seed=0)
+                some = draw(train, options.examples or len(train), 0)
                 training = texts(some), truth(some), options.encoder, options.epochs
                 classifier = fit_encoder(TAXONOMY, *training)[0]
             else:

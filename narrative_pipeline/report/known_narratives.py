@@ -49,10 +49,12 @@ def of_taxonomy(view: StudyView) -> Iterator[Finding]:
     none = overall(view).filter(narrative=NONE).row(0, named=True)
     following = listed([f"“{row['narrative']}” in {_share(row)}" for row in told[1:3]])
     yield Finding(
+        [f"“{told[0]['narrative']}” is the commonest known narrative."],
         [
-            f"“{told[0]['narrative']}” is the known narrative found most: {_share(told[0])} of documents."
+            f"It is in {_share(told[0])} of documents",
+            f", ahead of {following}. " if following else ". ",
+            f"No known narrative is found in {_share(none)}.",
         ],
-        [f"Then come {following}. " if len(told) > 2 else "", f"None is found in {_share(none)}."],
     )
     for grain in shares.grains(view, TABLE)[:1]:
         rows = _sizeable(by_time(view, grain.period))

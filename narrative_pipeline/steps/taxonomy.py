@@ -94,11 +94,10 @@ def explanations(context: Context) -> Output:
     surest = _surest(context, labelling, first.scores)
     rows = np.append(for_model, surest[~np.isin(surest, for_model)])
     documents = context.documents_named(context.index["document_id"].gather(rows))
+    named = zip(rows, documents["document_id", "text", "language"].rows(), strict=True)
     cases = [
-        explaining.Case(*document, labelling.dominant_leaves(row, taxonomy))
-        for row, document in zip(
-            rows, documents["document_id", "text", "language"].rows(), strict=True
-        )
+        explaining.Case(id_, text, language, labelling.dominant_leaves(row, taxonomy))
+        for row, (id_, text, language) in named
     ]
     near, spans = context.load("taxonomy_scores", "near", Resemblance), []
     for start in range(0, len(cases), _EXPLAINED_AT_ONCE):

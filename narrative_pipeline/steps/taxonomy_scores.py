@@ -89,7 +89,7 @@ def taxonomy_scores(context: Context) -> Output:
         fit, facts = _fit(context, taxonomy, documents, labelled)
         scores = fit["classifier"].score(documents, _embedder(context, facts["_languages"]))
     inside = labelled.documents["row"].is_not_null().to_numpy()
-    objects = {
+    objects: dict[str, Any] = {
         "taxonomy": pl.DataFrame({"json": [taxonomy.model_dump_json()]}),
         "scores": Rows(scores),
         "given": Rows(labelled.documents["row"].drop_nulls().to_numpy().astype(np.intp)),

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from narrative_pipeline.models.saving import Saveable
 
-SHARED_PENALTY, OWN_PENALTY, BIAS_PENALTY = 1.0, 100.0, 1.0
+SHARED_PENALTY, OWN_PENALTY, BIAS_PENALTY = 1.0, 300.0, 1.0
 
 
 @dataclass(eq=False)

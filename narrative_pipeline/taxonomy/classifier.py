@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 FEWEST_LABELLED = 20  # documents with a narrative; fewer only serve as further examples
 FEWEST_WITH_NONE = 5
+EM_STEPS, LEAST_RARITY = 30, 0.01
 _BATCH_ROWS, _BATCH_BYTES = 5000, 8_000_000
 
 
@@ -36,6 +37,7 @@ class Learned(Saveable):
     by_vectors: VectorLearner | None
     blend: Blend
     knows_none: bool  # whether it saw documents that tell no narrative
+    rarity: float = 1.0  # the corpus's odds of any narrative, over the labelled documents'
 
     def score(self, documents: pl.DataFrame, embedder: Embedder | None) -> np.ndarray:
         described = self.resemblance.describe(documents, embedder)
@@ -44,7 +46,7 @@ class Learned(Saveable):
             scores.append(self.by_vectors.score(described.vectors))
         blended = self.blend.score(_clues(scores, described, self.parents))
         if self.knows_none:
-            return blended
+            return _rarer(blended, self.rarity)
         return blended * described.guess.sum(axis=1, keepdims=True).clip(0, 1)
 
 
@@ -78,16 +80,38 @@ def fit_classifier(
 
     `unlabelled` is a sample of the corpus. Both frames have just `text` and `language`.
     """
-    told = labels.any(axis=1)
-    if told.sum() < FEWEST_LABELLED:
-        examples = texts.filter(told), labels[told]
+    told = np.flatnonzero(labels.any(axis=1))
+    if len(told) < FEWEST_LABELLED:
+        examples = texts[told], labels[told]
         resemblance = Resemblance.fit(taxonomy, unlabelled, embedder, examples)
         return Classifier(Decisions.untuned(taxonomy.domains), resemblance), None
     with serial_blas():
         resemblance = Resemblance.fit(taxonomy, pl.concat([texts, unlabelled]), embedder)
         learned, held_out = _learn(taxonomy, resemblance, texts, labels, embedder)
+        if learned.knows_none:
+            learned.rarity = _rarity(learned.score(unlabelled, embedder), len(told) / len(labels))
     decisions = Decisions.tune(taxonomy.domains, held_out, labels)
+    held_out = _rarer(held_out, learned.rarity)
+    decisions.floor = Decisions.tune(taxonomy.domains, held_out, labels).floor
     return Classifier(decisions, learned), held_out
+
+
+def _rarity(scores: np.ndarray, labelled_share: float) -> float:
+    """People collect examples of narratives, so a corpus has fewer than its labels suggest.
+
+    The corpus's own share is found by the EM method of Saerens, Latinne and Decaestecker (2002).
+    """
+    rarity = 1.0
+    for _ in range(EM_STEPS):
+        share = float(_rarer(scores, rarity).sum(axis=1).clip(0, 0.999).mean())
+        odds = share / (1 - share) * (1 - labelled_share) / labelled_share
+        rarity = min(max(odds, LEAST_RARITY), 1.0)
+    return rarity if rarity < 0.5 else 1.0  # a smaller gap is within the method's own error
+
+
+def _rarer(scores: np.ndarray, rarity: float) -> np.ndarray:
+    told = scores.sum(axis=1, keepdims=True).clip(0, 1)
+    return scores * rarity / (rarity * told + 1 - told)
 
 
 def fit_encoder(

@@ -8,7 +8,7 @@ import numpy as np
 from narrative_pipeline.models.saving import Saveable
 
 RECALL = 0.975  # of the labelled documents' leaves, each scored by a fit that left it out
-UNTUNED_THRESHOLD, UNTUNED_FLOOR = 0.3, 0.002
+UNTUNED_THRESHOLD, UNTUNED_FLOOR = 0.25, 0.005
 PRIOR_LABELS = 5  # a leaf's threshold leans on the common one as on this many documents
 
 

@@ -167,11 +167,10 @@ def request(
 
     def asking(sentences: list[str]) -> Request[Any]:
         variables = {"entries": entries, "sentences": sentences, "language": case.language}
-        variables["most_words"] = MOST_WORDS
         return model.request(
             EXPLAIN,
             Reasoning,
-            variables,
+            variables | {"most_words": MOST_WORDS},
             subject=case.document_id,
             reply_tokens=min(REPLY_TOKENS, context // 3),
             check=check,

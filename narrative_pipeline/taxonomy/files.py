@@ -50,7 +50,7 @@ def _from_sheet(path: Path) -> list[dict[str, Any]]:
             raise UserError(f"{path}: row {row[ROW]} names no narrative; fill it in")
         if folded(name) in (NONE, OTHER):
             continue
-        blank = {"name": name, "domain": domain or None, "sub_narratives": []}
+        blank: dict[str, Any] = {"name": name, "domain": domain or None, "sub_narratives": []}
         narrative = narratives.setdefault((folded(domain), folded(name)), blank)
         _fill(narrative, row, of_main if row.get(sub) else bare | of_main)
         if row.get(sub) and folded(row[sub]) != OTHER:

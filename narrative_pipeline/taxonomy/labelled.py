@@ -19,6 +19,7 @@ from narrative_pipeline.store.tables.taxonomy import NONE, OTHER
 from narrative_pipeline.taxonomy.entries import Taxonomy, folded
 from narrative_pipeline.taxonomy.files import NARRATIVE_NAMES, SUB_NAMES
 
+MOST_LABELLED = 100_000
 _IDS = (*ID_NAMES, "article_id")
 _SEMEVAL_COLUMNS = ("id", "narrative", "sub_narrative", "explanation")
 
@@ -46,8 +47,10 @@ def read_labelled(path: Path, taxonomy: Taxonomy, corpus_ids: pl.Series) -> Labe
     table = _read_rows(path)
     key = pl.coalesce("id", "text").rank("dense") - 1
     table = table.with_columns(place=key)
+    if (count := table["place"].n_unique()) > MOST_LABELLED:
+        raise UserError(f"{path} labels {count:,} documents: keep a random {MOST_LABELLED:,}")
     names = _Names(taxonomy)
-    labels = np.zeros((table["place"].n_unique(), len(taxonomy.leaves)), bool)
+    labels = np.zeros((count, len(taxonomy.leaves)), bool)
     for row, place, narratives, subs in table[ROW, "place", "narrative", "sub_narrative"].rows():
         try:
             if place is None:

@@ -13,7 +13,7 @@ from narrative_pipeline.progress import progress
 
 FOLDS = 5
 COST, POSITIVE_WEIGHT = 0.3, 3.0
-MOST_CENTRES, SHARPNESS, RIDGE = 4000, 3.0, 0.5
+MOST_CENTRES, SHARPNESS, RIDGE = 4000, 1.5, 0.3
 
 
 @dataclass(eq=False)

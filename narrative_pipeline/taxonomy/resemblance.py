@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from narrative_pipeline.local.embedder import Embedder
 
 MOST_PASSAGES = 16  # of a document; embedding takes far longer than everything else
-WORDS_WEIGHT = 1.0  # beside the embedder's cosine
+WORDS_WEIGHT = 0.5  # beside the embedder's cosine
+EXAMPLES_WEIGHT = 0.5  # of a leaf's labelled documents together, beside its definition
 # With definitions alone, "none" competes as an entry that every passage resembles this much.
-NONE_BY_WORDS, NONE_OVER_SUBJECT = 0.1, 0.2
-SPREAD_BY_WORDS, SPREAD_BY_MEANING = 0.02, 0.04
+NONE_BY_WORDS, NONE_OVER_SUBJECT = 0.055, 0.1
+SPREAD_BY_WORDS, SPREAD_BY_MEANING = 0.01, 0.06
 OTHER_HANDICAP = 1.5  # in spreads: a narrative's own definition resembles all of its documents
 
 
@@ -55,7 +56,8 @@ class Resemblance(Saveable):
         """`texts` show which words are common. Labelled `examples` join the taxonomy's own."""
         own, labels = entry_texts(taxonomy)
         if examples:
-            own, labels = pl.concat([own, examples[0]]), np.vstack([labels, examples[1]])
+            weights = EXAMPLES_WEIGHT * examples[1] / examples[1].sum(axis=0).clip(1)
+            own, labels = pl.concat([own, examples[0]]), np.vstack([labels, weights])
         terms, members = Terms.fit(texts, own), sparse.csr_array(labels.T.astype(np.float32))
         is_other = [leaf.sub_narrative == OTHER for leaf in taxonomy.leaves]
         return cls(

@@ -48,7 +48,7 @@ def test_all_of_a_long_document_is_read(bench):
 
 def test_the_budget_leaves_an_unbroken_start_and_a_later_run_pays_for_the_rest_only(bench):
     texts = letters(40)[0]["text"]
-    stopped = confirm(bench, texts, budget={"usd": 0.004}, concurrency=1)
+    stopped = confirm(bench, texts, budget={"usd": 0.002}, concurrency=1)
     assert stopped.stopped and 0 < len(stopped.leaves) < 40
     assert list(stopped.leaves) == [str(number) for number in range(len(stopped.leaves))]
     whole = names(confirm(bench, texts))

@@ -27,8 +27,8 @@ def add_letters(folder, year, count):
     return lines
 
 
-def configure(folder, taxonomy):
-    study = {"taxonomy": taxonomy, "documents": 50, "compare": "bank"}
+def configure(folder, taxonomy, seed=0):
+    study = {"taxonomy": taxonomy, "documents": 50, "compare": "bank", "seed": seed}
     content = {"corpus": {"path": "letters"}, "topics": {"count": 3}, "studies": {"known": study}}
     (folder / "narratives.yaml").write_text(
         yaml.safe_dump(content | {"models": {"embedder": "none"}})
@@ -62,7 +62,7 @@ def test_a_study_learns_takes_in_new_documents_and_is_then_confirmed(bench, caps
     classifying.evaluate(folder)
     assert "held out" in capsys.readouterr().out and not bench.server.requests
 
-    configure(folder, {"path": "taxonomy.yaml", "model": bench.spec})
+    configure(folder, {"path": "taxonomy.yaml", "model": bench.spec}, seed=1)
     assert project.graph().settings.uses_language_model
     (folder / "letters/labels.txt").unlink()
     planned = project.plan()
