@@ -54,7 +54,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class TopicSettings(Settings):
-    count: Annotated[int | Literal["auto"], _count_up_to(1000)] = "auto"
+    count: Annotated[int | Literal["auto"], _count_up_to(500)] = "auto"
     seed: Seed = 0
 
 

@@ -16,7 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from scipy.linalg import hadamard
 
-from narrative_pipeline.local.embedder import _open_session
+from narrative_pipeline.local.embedder import open_session
 
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 _WEIGHT_LIMIT = 63
@@ -28,7 +28,7 @@ def load_classifier(folder: Path, max_tokens: int) -> Callable[[list[int]], np.n
     """Give the function from one text's token ids to its logits. Threads may share it."""
     weights = safe_open(folder / "model.safetensors", "numpy")
     graph = _Graph(json.loads((folder / "config.json").read_bytes()), weights, max_tokens)
-    session = _open_session(graph.build())
+    session = open_session(graph.build())
     words = weights.get_tensor("deberta.embeddings.word_embeddings.weight")
 
     def classify(ids: list[int]) -> np.ndarray:

@@ -73,7 +73,7 @@ class Embedder:
 
     def rough_vectors(self, words: Sequence[str]) -> np.ndarray:
         """Unit rows from the model's input layer alone: enough to shortlist a vocabulary."""
-        table = self._token_table()
+        table = self._token_table
         vectors = np.zeros((len(words), DIMENSIONS), np.float32)
         for vector, word in zip(vectors, words, strict=True):
             for token in self._tokenizer(word)[1:-1]:
@@ -113,6 +113,7 @@ class Embedder:
         """One text's token ids to their vectors, (tokens, DIMENSIONS)."""
         raise NotImplementedError
 
+    @cached_property
     def _token_table(self) -> Any:
         """The input layer, a row for each token."""
         raise NotImplementedError
@@ -129,7 +130,7 @@ class EnglishEmbedder(Embedder):
 
     @cached_property
     def _network(self) -> Callable[[list[int]], np.ndarray]:
-        session = _open_session(self._file("onnx/model_quantized.onnx"))
+        session = open_session(self._file("onnx/model_quantized.onnx"))
 
         def run(tokens: list[int]) -> np.ndarray:
             ids = np.array([tokens], np.int64)
@@ -138,6 +139,7 @@ class EnglishEmbedder(Embedder):
 
         return run
 
+    @cached_property
     def _token_table(self) -> Any:
         import onnx
 
@@ -161,8 +163,9 @@ class MultilingualEmbedder(Embedder):
     def _network(self) -> Callable[[list[int]], np.ndarray]:
         from narrative_pipeline.local.bert import load_bert
 
-        return load_bert(self._file("model.safetensors"), self._file("config.json"), _open_session)
+        return load_bert(self._file("model.safetensors"), self._file("config.json"), open_session)
 
+    @cached_property
     def _token_table(self) -> Any:
         from narrative_pipeline.local.bert import token_table
 
@@ -182,7 +185,7 @@ def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto")
     return kinds[name](cache_dir)
 
 
-def _open_session(model: Path | bytes) -> Any:
+def open_session(model: Path | bytes) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
