@@ -58,7 +58,8 @@ def of_taxonomy(view: StudyView) -> Iterator[Finding]:
     )
     for grain in shares.grains(view, TABLE)[:1]:
         rows = _sizeable(by_time(view, grain.period))
-        ends = rows.filter(pl.col("start").is_in([rows["start"].min(), rows["start"].max()]))
+        start = pl.col("start")
+        ends = rows.filter((start == start.min()) | (start == start.max()))
         if pair := _widest_gap(ends):
             first, last = sorted(pair, key=lambda row: row["start"])
             verb = "rose" if last["share"] > first["share"] else "fell"
@@ -95,7 +96,7 @@ def basis(view: StudyView) -> list[str]:
             "The taxonomy’s labels come from likeness to its definitions, which often mistakes a "
             "narrative’s subject for the narrative."
         ]
-    if "model" in second:
+    if second.get("confirmed"):
         notes.append(
             f"A language model checked {number(second['confirmed'])} of the "
             f"{counted(second['shortlisted'], 'document')} with a candidate, and the shares are "

@@ -67,8 +67,9 @@ def _confirm(
     # A document with no candidate would end as it stands, so it is known without being drawn.
     response = len(rows) / len(asked) if len(asked) else 1.0
     inclusion = np.where(is_open, design.inclusion_probabilities() * response, 1.0)
-    output.objects["inclusion"] = Rows(inclusion)
-    output.objects["settled"] = Rows(np.union1d(np.flatnonzero(~is_open), rows))
+    if len(rows) or not is_open.any():
+        output.objects["inclusion"] = Rows(inclusion)
+        output.objects["settled"] = Rows(np.union1d(np.flatnonzero(~is_open), rows))
     output.facts |= {"model": spec, "shortlisted": int(is_open.sum()), "confirmed": len(rows)}
     failures = confirmed.failures.values()
     _account(output, declared.UNCONFIRMED_SHARE, failures, len(asked), confirmed.stopped)

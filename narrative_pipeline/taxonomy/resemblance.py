@@ -26,6 +26,7 @@ EXAMPLES_WEIGHT = 0.5  # of a leaf's labelled documents together, beside its def
 # With definitions alone, "none" competes as an entry that every passage resembles this much.
 NONE_BY_WORDS, NONE_OVER_SUBJECT = 0.055, 0.1
 SPREAD_BY_WORDS, SPREAD_BY_MEANING = 0.01, 0.06
+CLEAR = 3.0  # spreads above "none"
 OTHER_HANDICAP = 1.5  # in spreads: a narrative's own definition resembles all of its documents
 
 
@@ -91,7 +92,9 @@ class Resemblance(Saveable):
         level, spread = NONE_BY_WORDS, SPREAD_BY_WORDS
         if embedder:
             level, spread = embedder.on_subject + NONE_OVER_SUBJECT, SPREAD_BY_MEANING
-        odds = np.exp((likeness.astype(float) - level) / spread - OTHER_HANDICAP * self.is_other)
+        logits = (likeness - level) / spread - OTHER_HANDICAP * self.is_other
+        # Past a clear likeness the odds grow slowly, or one narrative would drown out a second.
+        odds = np.exp(np.minimum(logits, CLEAR)) * (1 + (logits - CLEAR).clip(0))
         return (odds / (1 + odds.sum(axis=1, keepdims=True))).astype(np.float32)
 
 

@@ -15,7 +15,7 @@ from narrative_pipeline_tests.rumours import NAMES, SAID, TAXONOMY, letters
 SOLAR = {
     "bg": ("Вчера ядох супа.", "Слънчевите панели са скъпи и ненадеждни."),
     "en": ("I ate soup yesterday.", "Solar panels are costly and unreliable."),
-    "hi": ("मैंने कल सूप पिया।", "सौर पैनल महंगे और अविश्वसनीय हैं।"),
+    "hi": ("मैंने कल सूप पिया।", "सौर ऊर्जा महंगी है और भरोसेमंद नहीं है।"),
     "pt": ("Ontem comi sopa.", "Os painéis solares são caros e pouco fiáveis."),
     "ru": ("Вчера я ел суп.", "Солнечные панели дороги и ненадёжны."),
 }

@@ -7,6 +7,7 @@ import yaml
 from narrative_pipeline import Project
 from narrative_pipeline.cli import classifying
 from narrative_pipeline.errors import UserError
+from narrative_pipeline.steps.execution import execute, execute_cells
 from narrative_pipeline.taxonomy.files import dump_taxonomy, load_taxonomy
 from narrative_pipeline_tests.model_fixtures import bench  # noqa: F401
 from narrative_pipeline_tests.rumours import NAMES, TAXONOMY, judge, letters
@@ -27,11 +28,11 @@ def add_letters(folder, year, count):
     return lines
 
 
-def configure(folder, taxonomy, seed=0):
+def configure(folder, taxonomy, seed=0, **settings):
     study = {"taxonomy": taxonomy, "documents": 50, "compare": "bank", "seed": seed}
     content = {"corpus": {"path": "letters"}, "topics": {"count": 3}, "studies": {"known": study}}
     (folder / "narratives.yaml").write_text(
-        yaml.safe_dump(content | {"models": {"embedder": "none"}})
+        yaml.safe_dump(content | {"models": {"embedder": "none"}} | settings)
     )
     return Project(folder)
 
@@ -91,6 +92,40 @@ def test_a_study_learns_takes_in_new_documents_and_is_then_confirmed(bench, caps
     labels, explanations = project.write_semeval(folder / "out")
     assert len(labels.read_text().splitlines()) == 240
     assert all(line.count("\t") == 1 for line in explanations.read_text().splitlines())
+
+
+def run_steps(project):
+    graph = project.graph()
+    for node in graph.nodes.values():
+        if node.step.per_cell:
+            execute_cells(node, graph.cells(graph.store.manifest()))
+        else:
+            outcome = execute(node)
+            if not outcome.result:
+                return outcome.checks
+    return outcome.result.facts["findings"]
+
+
+def test_a_few_articles_with_no_budget_a_copy_or_a_foreign_language(bench):
+    folder = bench.folder
+    (folder / "letters").mkdir()
+    (folder / "taxonomy.yaml").write_text(dump_taxonomy(TAXONOMY))
+    texts = letters(10, 2021)[0]["text"].to_list()
+    for number, text in enumerate([*texts, texts[0]]):
+        (folder / f"letters/EN_{number}_{2020 + number % 2}.txt").write_text(f"{text} <script>")
+    corpus = {"path": "letters", "language": "en", "filename": "{bank}_*_{year}.txt"}
+    block = {"path": "taxonomy.yaml", "model": bench.spec}
+    project = configure(folder, block, corpus=corpus, budget={"usd": 0})
+    assert "counts of the classifier's labels" in " ".join(run_steps(project))
+    assert not bench.server.requests
+    labels = project.table("taxonomy_labels").rows_by_key("document_id")
+    assert len(labels) == 11 and labels["EN_0_2020"] == labels["EN_10_2020"]
+    explained = project.table("explanations")["document_id"][0]
+    (folder / "gold.txt").write_text(f"{explained}.txt\tDam: Harm\tnone\tIt says so.\n")
+    assert "needs the embedder" in project.evaluate(folder / "gold.txt").notes[-1]
+
+    checks = run_steps(configure(folder, "taxonomy.yaml", corpus=corpus | {"language": "ru"}))
+    assert [check["name"] for check in checks if check["blocking"]] == ["foreign_share"]
 
 
 def test_found_narratives_are_saved_as_a_taxonomy(finished_town, tmp_path):
