@@ -54,12 +54,18 @@ def local_codes(questions: Sequence[Question]) -> np.ndarray:
     return encode_answers(frame, speeches()["document_id"], questions)
 
 
-def coalition_auc(codes: np.ndarray, questions: Sequence[Question]) -> dict[str, float]:
+def coalition_auc(
+    codes: np.ndarray, questions: Sequence[Question], silence: str = "separate"
+) -> dict[str, float]:
     """Among speeches with two answers or more, by the best and the worst of three narratives."""
     from sklearn.metrics import roc_auc_score
 
     speaking = (codes > 0).sum(axis=1) >= 2
-    shares = NarrativeModel(3).fit(codes, answer_counts(questions)).transform(codes)[speaking]
+    shares = (
+        NarrativeModel(3, silence=silence)
+        .fit(codes, answer_counts(questions))
+        .transform(codes)[speaking]
+    )
     member = speeches()["coalition"].cast(pl.Boolean).fill_null(False).to_numpy()[speaking]
     areas = [roc_auc_score(member, share) for share in shares.T]
     return {"speeches": int(speaking.sum()), "highest AUC": max(areas), "lowest AUC": min(areas)}
@@ -131,7 +137,10 @@ def mining() -> None:
         for q, said in zip(questions, codes.T, strict=True)
     ]
     record("mined_claims", claims)
-    record("mined_auc", [coalition_auc(codes, questions)])
+    record(
+        "mined_auc",
+        [{"silence": s} | coalition_auc(codes, questions, s) for s in ("separate", "answer")],
+    )
 
 
 def main() -> None:

@@ -31,12 +31,14 @@ class Candidate(NamedTuple):
     promise: float
     option: int
     sentence: Sentence
+    is_twin: bool  # whether its statement has no word that a rival lacks, like a claim's denial
 
 
 class _Statement(NamedTuple):
     vector: np.ndarray
     words: np.ndarray  # a vector for each content word
     own: np.ndarray  # which of them are in neither a rival statement nor the interest
+    is_twin: bool
 
 
 def sentences_in(text: str, passages: Iterable[Span]) -> list[Sentence]:
@@ -79,7 +81,9 @@ class CandidateFinder:
                 promise = np.round(scores[rows] + _MEANING * cosines - wordiness[rows], 3)
                 # Chosen by meaning, as a sentence on another subject may well share the words.
                 candidates += [
-                    Candidate(float(promise[place]), option, sentences[rows[place]])
+                    Candidate(
+                        float(promise[place]), option, sentences[rows[place]], statement.is_twin
+                    )
                     for place in np.argsort(-cosines, kind="stable")[:SENTENCES_PER_STATEMENT]
                 ]
             found.append(sorted(candidates, key=lambda candidate: -candidate.promise))
@@ -111,11 +115,11 @@ class CandidateFinder:
         for option, vector in enumerate(self._embedder.embed(texts)):
             words = used.filter(text=option)["word"].to_list()
             rivals = set(used.filter(pl.col("text") != option)["word"])
-            # A claim and its denial have every word in common.
             for shared in (subject | rivals, subject, set()):
                 if (own := np.array([word not in shared for word in words], bool)).any():
                     break
-            statements.append(_Statement(vector, self._word_vectors(words), own))
+            is_twin = set(words) <= rivals
+            statements.append(_Statement(vector, self._word_vectors(words), own, is_twin))
         return statements
 
     def _word_vectors(self, words: list[str]) -> np.ndarray:

@@ -24,6 +24,9 @@ from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 # entailment, and an option's sentences are pooled by a soft maximum.
 ENOUGH_EVIDENCE = 4.2
 LEAST_PROMISE = 1.8
+# Words cannot tell twin statements apart, so a sentence counts for one only if the model finds that
+# it entails it, which it seldom does below this promise.
+_LEAST_TWIN_PROMISE = 3.0
 _SOFTNESS = 2.0
 _MOST_HOPED_FOR = 2.0  # entailment beyond this is rare
 _LEANING_WEIGHT = 0.55
@@ -55,6 +58,8 @@ class _Inquiry:
         """The most promising sentence that could still change the answer."""
         while self.waiting and self.waiting[0].promise >= LEAST_PROMISE:
             candidate = self.waiting.pop(0)
+            if candidate.is_twin and candidate.promise < _LEAST_TWIN_PROMISE:
+                continue
             own = self.evidence[candidate.option]
             rival = np.delete(self.evidence, candidate.option).max(initial=-np.inf)
             hoped = candidate.promise + _MOST_HOPED_FOR
@@ -64,8 +69,10 @@ class _Inquiry:
                 return candidate
         return None
 
-    def record(self, candidate: Candidate, entailment: float) -> None:
-        evidence = candidate.promise + entailment
+    def record(self, candidate: Candidate, entailment: float, leaning: float) -> None:
+        evidence = candidate.promise + entailment - _LEANING_WEIGHT * leaning
+        if candidate.is_twin and entailment < 0:
+            evidence = -np.inf
         self.checked.append((evidence, candidate))
         self.evidence[candidate.option] = _pooled(self.evidence[candidate.option], evidence)
 
@@ -137,7 +144,7 @@ class LocalReader:
             pairs = [(c.sentence.text, list(i.question.options.values())[c.option]) for i, c in due]
             scores = self._entailment.log_odds(pairs).tolist()
             for (inquiry, candidate), (_, statement), score in zip(due, pairs, scores, strict=True):
-                inquiry.record(candidate, score - _LEANING_WEIGHT * leanings[statement])
+                inquiry.record(candidate, score, leanings[statement])
 
     def _leanings(self, questions: Sequence[Question]) -> dict[str, float]:
         statements = [said for question in questions for said in question.options.values()]

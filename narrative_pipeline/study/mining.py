@@ -17,7 +17,7 @@ from narrative_pipeline.study.local_candidates import sentences_in
 from narrative_pipeline.study.local_reader import LocalReader, english_embedder
 from narrative_pipeline.study.questions import Question
 
-MOST_QUESTIONS = 10
+MOST_QUESTIONS = 8
 TRIED_CLAIMS = 40
 PILOT_DOCUMENTS = 16
 SUPPORTS, OPPOSES = "supports", "opposes"

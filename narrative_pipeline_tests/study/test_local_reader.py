@@ -83,6 +83,14 @@ def test_rewording_one_question_reads_only_that_one_again(answers, cache_dir, mo
     assert {statement for _, statement in scored} == {"Buses run late."}
 
 
+def test_having_a_claims_words_is_not_taking_a_side(cache_dir):
+    options = {"supports": "The dam is safe.", "opposes": "The dam is not safe."}
+    texts = {"neither": "Whether the dam is safe will be studied.", "against": "The dam is unsafe."}
+    question = Question(id="dam", text="Is it safe?", options=options)
+    reading = LocalReader(None, cache_dir).read(frame(texts), [question])
+    assert [found.answer for found in reading.answers] == [NOT_ADDRESSED, "opposes"]
+
+
 def test_a_cached_reading_loads_no_model(answers, cache_dir):
     script = f"""
 import sys, polars
