@@ -68,7 +68,7 @@ class StudySettings(Settings):
     precision: float | None = Field(default=None, gt=0, lt=1)
     reads_per_arrival: int = Field(default=0, ge=0)
     narratives: Annotated[int | Literal["auto"], _count_up_to(30)] = "auto"
-    silence: Literal["separate", "answer"] = "separate"
+    silence: Literal["separate", "answer"] | None = None
     compare: Columns = []
     speaker: Column | None = None
     validation: str | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from narrative_pipeline.llm.client import LanguageModel
     from narrative_pipeline.local.embedder import Embedder
 
+MINED = "mined from the corpus"
 Fitted = TypeVar("Fitted", bound=Saveable)
 
 
@@ -126,6 +127,12 @@ class Context:
         return [
             Question(**question) for question in self.result("question_set").facts["_questions"]
         ]
+
+    @property
+    def silence(self) -> Literal["separate", "answer"]:
+        # Mined claims are seldom denied outright, so documents differ in which of them they make.
+        mined = self.result("question_set").facts["source"] == MINED
+        return self.node.study.silence or ("answer" if mined else "separate")
 
     def codes(self, answers: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
         """The read documents' ids, sorted, and their answer codes."""

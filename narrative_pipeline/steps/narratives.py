@@ -22,7 +22,7 @@ def narrative_model(context: Context) -> Output:
     if kept := context.kept:
         model, fitted = context.load(kept, "model", NarrativeModel), context.frame(kept, "fitted")
     else:
-        model = NarrativeModel(study.narratives, study.silence, study.seed)
+        model = NarrativeModel(study.narratives, context.silence, study.seed)
         model, fitted = model.fit(codes, answer_counts(questions)), read.to_frame()
         if earlier := context.released("narrative_model"):
             earlier_columns = [tuple(column) for column in earlier.facts["_columns"]]
@@ -49,6 +49,7 @@ def narrative_model(context: Context) -> Output:
             "documents_out": int(addressing.sum()),
             "narratives": model.n_narratives_,
             "converged": bool(model.converged_),
+            "silence": model.silence,
             "seed": study.seed,
             "_columns": columns,
         },

@@ -6,7 +6,7 @@ import polars as pl
 
 from narrative_pipeline.progress import say
 from narrative_pipeline.steps import gates
-from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.context import MINED, Context
 from narrative_pipeline.steps.declarations import question_file
 from narrative_pipeline.steps.reading import open_reader
 from narrative_pipeline.steps.selection import RELEVANT
@@ -31,7 +31,7 @@ def question_set(context: Context) -> Output:
     origin = {"source": "the study's file", "_interest": node.study.interest}
     designing = not path.exists()
     if designing:
-        origin["source"] = node.project.models.analyst or "mined from the corpus"
+        origin["source"] = node.project.models.analyst or MINED
         _write(path, _design(context))
     elif not node.study.questions and context.previous:
         origin = {name: context.previous.facts[name] for name in origin}

@@ -74,7 +74,7 @@ def _refine(context: Context) -> Refinement:
         asked,
         proposed,
         np.hstack([codes, encode_answers(answers, read, proposed)]),
-        lambda *data: NarrativeModel(study.narratives, study.silence, study.seed).fit(*data),
+        lambda *data: NarrativeModel(study.narratives, context.silence, study.seed).fit(*data),
         study.seed,
     )
     if refinement.kept:
