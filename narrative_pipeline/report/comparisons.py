@@ -79,7 +79,10 @@ def _gaps(subjects: Subjects) -> Iterator[Finding]:
     for column in subjects.view.compare:
         yield from _groups(subjects, column)
     for grain in shares.grains(subjects.view)[:1]:
-        yield from _changes(subjects, grain.period)
+        # A change that single years are too noisy to show may be plain between decades.
+        periods = list(shares.PERIOD_LENGTHS)
+        tried = [list(_changes(subjects, p)) for p in periods[periods.index(grain.period) :: -1]]
+        yield from next((found for found in tried if found and not found[0].is_null), tried[0])
 
 
 def _share(row: Row, **show: Any) -> Link:
