@@ -47,8 +47,8 @@ def run(
     result = Project(folder).run(study, until, refit)
     if not result.ran:
         say("Everything is up to date.")
-    elif until:
-        say(f"Up to date as far as {until}.")
+    elif not result.findings:
+        say(f"Up to date as far as {until or 'topic_model: add a study to go further'}.")
     for warning in result.warnings:
         say(f"Note: {warning}")
     for name, findings in result.findings.items():

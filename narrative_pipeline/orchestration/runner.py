@@ -1,5 +1,6 @@
 """Running stages as Dagster runs, so that the UI has their history."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +24,17 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 class StepCrashed(RuntimeError):
     """A step failed for a reason that is not the user's to mend."""
+
+
+@contextmanager
+def _own_signals() -> Iterator[None]:
+    """Dagster leaves SIGTERM with SIGINT's handler, which a background job ignores."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGTERM) is not handler:
+            signal.signal(signal.SIGTERM, handler)
 
 
 class Runner:
@@ -49,6 +61,7 @@ class Runner:
         keys = {node.key for node in failed}
         return {node.key: message for node, message in failed.items() if not node.ancestors & keys}
 
+    @_own_signals()
     def _execute(self, **run: Any) -> Any:
         settings = self.graph.settings
         if settings.cluster is None:

@@ -46,7 +46,7 @@ _REFIT = "Fit again with narratives run --refit, and raise documents: to have ne
 REJECTED_SHARE = Check(
     "rejected_share",
     "Share of documents set aside",
-    "Mend the files or the corpus: settings; rejected_documents lists the reasons",
+    "Mend the files or the corpus: settings; unless this gate fails, rejected_documents has them",
     "above",
     warn=0.05,
     fail=0.5,
@@ -96,7 +96,7 @@ QUESTIONS_CURRENT = Check(
 FAILED_SHARE = Check(
     "failed_share",
     "Share of chosen documents that could not be read",
-    "Mend the cause and run again; failed_answers lists the reasons",
+    "Mend the cause and run again; unless this gate fails, failed_answers has them",
     "above",
     warn=0,
     fail=0.5,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-from narrative_pipeline.store.files import replacing
+from narrative_pipeline.store.files import file_digest, replacing
 from narrative_pipeline.store.tables import Table, all_tables
 
 _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
@@ -24,10 +24,12 @@ def connect(files: dict[str, list[Path]], database: str = ":memory:") -> duckdb.
     return connection
 
 
-def write_catalogue(path: Path, files: dict[str, list[Path]]) -> None:
+def write_catalogue(path: Path, files: dict[str, list[Path]]) -> str:
+    """Return the hash of the file as written."""
     # A new file takes the old one's place, so a notebook that holds the old one blocks nothing.
     with replacing(path) as draft:
         connect(files, str(draft)).close()
+        return file_digest(draft)
 
 
 def _select(table: Table, paths: list[Path]) -> str:

@@ -90,17 +90,28 @@ class Store:
         # The views hold absolute paths, so the stamp also changes when the project is moved.
         files, stamp = self.table_files(), self.folder / "catalogue.stamp"
         wanted = digest(files, str(self.root))
-        if self.catalogue.exists() and stamp.exists() and stamp.read_text() == wanted:
+        holds, _, as_written = (stamp.read_text() if stamp.exists() else "").partition(" ")
+        if self.catalogue.exists() and holds == wanted:
             return
         from narrative_pipeline.store.catalogue import write_catalogue
 
-        stamp.unlink(missing_ok=True)
         try:
-            write_catalogue(self.catalogue, files)
+            self._keep_if_edited(as_written)
+            content = write_catalogue(self.catalogue, files)
         except PermissionError:
             say(f"{self.catalogue} is held by another program: close it there and run again")
         else:
-            stamp.write_text(wanted)
+            stamp.write_text(f"{wanted} {content}")
+
+    def _keep_if_edited(self, as_written: str) -> None:
+        """Tables that the user made in the catalogue must not go when it is replaced."""
+        log = self.catalogue.with_name(f"{self.catalogue.name}.wal")
+        if self.catalogue.exists() and (log.exists() or file_digest(self.catalogue) != as_written):
+            kept = self.catalogue.with_name(f"{self.catalogue.name}.edited-{time.time_ns()}")
+            self.catalogue.rename(kept)
+            if log.exists():
+                log.rename(f"{kept}.wal")
+            say(f"{self.catalogue.name} had changes of yours, which are kept in {kept.name}")
 
     def remove_old_files(self) -> None:
         with self.lock("manifest"):

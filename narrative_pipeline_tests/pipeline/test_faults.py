@@ -137,6 +137,18 @@ def test_a_notebook_keeps_reading_through_a_run_and_old_files_go_later(town):
     assert tables(town) == current
 
 
+def test_tables_that_the_user_made_in_the_catalogue_are_kept(town):
+    town.run()
+    assert not list(town.path.glob("*.edited-*"))
+    with duckdb.connect(town.store.catalogue) as database:
+        database.execute("CREATE TABLE mine AS SELECT 7")
+    edit_settings(town, studies={})
+    town.run()
+    (kept,) = town.path.glob("*.edited-*")
+    with duckdb.connect(kept) as database:
+        assert database.sql("FROM mine").fetchall() == [(7,)]
+
+
 def test_a_moved_project_recomputes_nothing(town):
     town.run()
     before = tables(town)
