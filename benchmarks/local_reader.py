@@ -63,7 +63,7 @@ def coalition_auc(
     speaking = (codes > 0).sum(axis=1) >= 2
     shares = (
         NarrativeModel(3, silence=silence)
-        .fit(codes, answer_counts(questions))
+        .fit(codes, answer_counts(questions), (codes > 0).any(axis=1))
         .transform(codes)[speaking]
     )
     member = speeches()["coalition"].cast(pl.Boolean).fill_null(False).to_numpy()[speaking]

@@ -18,12 +18,14 @@ POOR_FIT_QUANTILE = 0.05
 def narrative_model(context: Context) -> Output:
     study, questions = context.node.study, context.questions
     read, codes = context.codes(context.table(ANSWERS))
-    columns = answer_columns(questions)
+    columns, addressing = answer_columns(questions), (codes > 0).any(axis=1)
     if kept := context.kept:
         model, fitted = context.load(kept, "model", NarrativeModel), context.frame(kept, "fitted")
     else:
         model = NarrativeModel(study.narratives, context.silence, study.seed)
-        model, fitted = model.fit(codes, answer_counts(questions)), read.to_frame()
+        # Unless asked for, as published, wholly silent documents must not become a narrative.
+        weights = addressing if addressing.any() and not study.silence else None
+        model, fitted = model.fit(codes, answer_counts(questions), weights), read.to_frame()
         if earlier := context.released("narrative_model"):
             earlier_columns = [tuple(column) for column in earlier.facts["_columns"]]
             model.match(context.load(earlier, "model", NarrativeModel), earlier_columns, columns)
@@ -38,7 +40,6 @@ def narrative_model(context: Context) -> Output:
         for question, given in zip(questions, codes.T, strict=True)
         if len(np.unique(given[given != MISSING])) < 2
     ]
-    addressing = (codes > 0).any(axis=1)
     reading = context.result("answer_table").facts
     late = ~read.is_in(fitted["document_id"].implode()).to_numpy()
     return Output(
