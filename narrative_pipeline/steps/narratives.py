@@ -18,7 +18,7 @@ POOR_FIT_QUANTILE = 0.05
 def narrative_model(context: Context) -> Output:
     study, questions = context.node.study, context.questions
     read, codes = context.codes(context.table(ANSWERS))
-    columns, addressing = answer_columns(questions), (codes > 0).any(axis=1)
+    columns, addressing = answer_columns(questions), codes.max(axis=1) > 0
     if kept := context.kept:
         model, fitted = context.load(kept, "model", NarrativeModel), context.frame(kept, "fitted")
     else:
