@@ -70,7 +70,10 @@ def test_a_killed_run_is_finished_by_the_next(server, undisturbed, tmp_path, see
     assert done.returncode == 0, done.stderr
     assert len(server.requests) == calls - saved
     assert tables(project) == expected
-    assert len(project.table("calls")) == calls
+    # Calls that were in flight stand in the ledger too, charged at an estimate.
+    answered, lost = project.sql("SELECT count(*) - count(error), count(error) FROM calls").row(0)
+    assert answered == calls
+    assert lost <= AT_ONCE
 
 
 def test_ctrl_c_keeps_the_replies_and_two_runs_at_once_pay_once(server, undisturbed, tmp_path):
