@@ -13,7 +13,7 @@ from narrative_pipeline.corpus.sources import source_files
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.orchestration.assets import DIRECT_RUN, stage_assets
-from narrative_pipeline.orchestration.partitions import stage_tags
+from narrative_pipeline.orchestration.partitions import register_cells, stage_tags
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.planning import Stage, next_stage, unattended_nodes
 
@@ -101,6 +101,8 @@ def _free_stage(graph: Graph, instance: dg.DagsterInstance, job: str, retry: boo
                 ours = run.job_name in (job, "__ASSET_JOB") and DIRECT_RUN not in run.tags
                 if ours and age < _STARTUP_SECONDS:
                     return None
+            # A new Dagster instance may meet a project that is current already.
+            register_cells(instance, graph.cells(graph.store.manifest()))
             return next_stage(graph, unattended_nodes(graph, retry), graph.nodes if retry else ())
     except Timeout:
         return None

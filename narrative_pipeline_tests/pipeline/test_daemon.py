@@ -84,6 +84,16 @@ def test_the_schedule_backfills_a_missing_year(town):
     assert set(request.tags.values()) == {"en|2015"}
 
 
+def test_a_new_instance_learns_the_partitions_of_a_current_project(town):
+    for path in (town.path / "speeches").iterdir():
+        os.utime(path, (0, 0))
+    town.run()
+    sensor = build_definitions(town.path).resolve_sensor_def("new_documents")
+    with dg.DagsterInstance.ephemeral() as instance:
+        list(sensor(dg.build_sensor_context(instance=instance)))
+        assert instance.get_dynamic_partitions("narratives_years") == ["2019", "2020", "2021"]
+
+
 def test_sensors_never_start_spending_on_changed_settings(town):
     edit_settings(town, {"reader": "openai:gpt-4o-mini"})
     allowed = [node.step.name for node in unattended_nodes(town.graph(), retry=True)]
