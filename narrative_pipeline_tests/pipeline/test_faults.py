@@ -68,7 +68,8 @@ def test_a_killed_run_is_finished_by_the_next(server, undisturbed, tmp_path, see
     server.requests.clear()
     done = narratives("run", tmp_path, env=variables)
     assert done.returncode == 0, done.stderr
-    assert len(server.requests) == calls - saved
+    # Fewer, if a reply had its receipt written but was not yet in the ledger.
+    assert len(server.requests) <= calls - saved
     assert tables(project) == expected
     # Calls that were in flight stand in the ledger too, charged at an estimate.
     answered, lost = project.sql("SELECT count(*) - count(error), count(error) FROM calls").row(0)
