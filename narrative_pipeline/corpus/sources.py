@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fnmatch import translate
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from narrative_pipeline.errors import UserError
+from narrative_pipeline.layout import CONFIG_NAME
 
 if TYPE_CHECKING:
     from narrative_pipeline.corpus.settings import CorpusSettings
 
-_PROJECT_FILE = "narratives.yaml"
 _PROJECT_FOLDERS = {"reports", "exports", "questions", "prompts", "coding"}
 _PROJECT_FILES = re.compile(r"narratives\.duckdb.*|.*\.ya?ml")
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
@@ -29,10 +31,24 @@ class CorpusFile(NamedTuple):
     named: bool  # whether the settings name this very file
 
 
-def source_files(settings: CorpusSettings, root: Path) -> list[Path]:
-    """Every file that the corpus depends on, metadata included."""
-    documents = [Path(file.location) for file in corpus_files(settings, root)]
-    return documents + metadata_files(settings, root)
+class Listing(NamedTuple):
+    """Every file that the corpus depends on, metadata included, as it stood at one moment."""
+
+    stamps: list[tuple[str, int, int]]  # place, size and time of change
+
+    @classmethod
+    def of(cls, settings: CorpusSettings, root: Path) -> Listing:
+        paths = [file.location for file in corpus_files(settings, root)]
+        stamps, prefix = [], str(root)
+        for path in [*paths, *map(str, metadata_files(settings, root))]:
+            with suppress(FileNotFoundError):  # removed since it was listed
+                status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than this)
+                stamps.append((path.removeprefix(prefix), status.st_size, status.st_mtime_ns))
+        return cls(stamps)
+
+    def changed_within(self, seconds: float) -> bool:
+        now = time.time_ns()
+        return any(abs(now - changed) < seconds * 1e9 for _, _, changed in self.stamps)
 
 
 def metadata_files(settings: CorpusSettings, root: Path) -> list[Path]:
@@ -48,12 +64,13 @@ def corpus_files(settings: CorpusSettings, root: Path) -> list[CorpusFile]:
     others = {os.path.realpath(path) for path in metadata_files(settings, root)}
     others |= {os.path.realpath(_locate(entry, root)) for entry in settings.exclude}
     patterns = [entry.replace("\\", "/") for entry in settings.exclude if _WILDCARD.search(entry)]
+    is_excluded = _exclusion(others, patterns)
     files: dict[str, CorpusFile] = {}
     for entry in settings.path:
         found = [
             file
             for file in sorted(_expand(entry, root), key=lambda file: file.source)
-            if file.named or not _is_excluded(file, others, patterns)
+            if file.named or not is_excluded(file)
         ]
         if not found:
             raise UserError(f"No files were found at {_locate(entry, root)}: check corpus.path")
@@ -71,10 +88,12 @@ def _locate(entry: str, root: Path) -> Path:
     return root.resolve() / os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111
 
 
-def _is_excluded(file: CorpusFile, paths: set[str], patterns: list[str]) -> bool:
-    return any(
-        file.location == path or file.location.startswith(path + os.sep) for path in paths
-    ) or any(fnmatchcase(file.source, pattern) for pattern in patterns)
+def _exclusion(paths: set[str], patterns: list[str]) -> Callable[[CorpusFile], bool]:
+    folders = tuple(path + os.sep for path in paths)
+    matches = re.compile("|".join(map(translate, patterns)) or "(?!)").match
+    return lambda file: (
+        file.location in paths or file.location.startswith(folders) or bool(matches(file.source))
+    )
 
 
 def _expand(entry: str, root: Path) -> Iterator[CorpusFile]:
@@ -107,7 +126,7 @@ def _walk(
             entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
     except OSError as error:
         raise UserError(f"Cannot list {folder} ({error.strerror}): check its rights") from error
-    in_project = real == root or any(entry.name == _PROJECT_FILE for entry in entries)
+    in_project = real == root or any(entry.name == CONFIG_NAME for entry in entries)
     for entry in entries:
         name = prefix + entry.name
         if is_hidden(entry.name):

@@ -1,53 +1,45 @@
 """Each step as a Dagster asset, with its checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
 from narrative_pipeline.errors import UserError
-from narrative_pipeline.orchestration.cluster import part_keys
-from narrative_pipeline.orchestration.partitions import CELLS, register_cells
+from narrative_pipeline.orchestration.names import Names
+from narrative_pipeline.orchestration.partitions import register_cells
 from narrative_pipeline.steps.gates import blocked_by
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.node import Node
-from narrative_pipeline.steps.planning import Stage
 from narrative_pipeline.store.manifest import Result
 
 # Marks the runs of `narratives run`, which refreshes the catalogue itself, once.
 DIRECT_RUN = "narratives/direct"
 
 
-def asset_key(node: Node) -> dg.AssetKey:
-    return dg.AssetKey(node.key.split("/"))
-
-
-def stage_assets(stage: Stage) -> dict[dg.AssetKey, Node]:
-    return {key: node for node in stage.nodes for key in (*part_keys(node), asset_key(node))}
-
-
-def build_assets(node: Node) -> list[dg.AssetsDefinition]:
-    """A step's asset and, on a cluster, those of its parts."""
+def build_assets(node: Node, names: Names, sources: Sequence[Any]) -> list[dg.AssetsDefinition]:
+    """A step's asset and, on a cluster, those of its parts. `sources` come before the corpus."""
     # An edge that a longer path implies would only clutter the graph.
     implied = {key for earlier in node.upstream for key in earlier.ancestors}
-    deps = [asset_key(earlier) for earlier in node.upstream if earlier.key not in implied]
-    keys = part_keys(node)
+    deps = [names.asset(earlier) for earlier in node.upstream if earlier.key not in implied]
+    deps, keys = deps or list(sources), names.parts(node)
     about = f"One worker's part of {node.step.name}."
     parts = [
-        _asset(node, slice(place, None, len(keys)), key=key, deps=deps, description=about)
+        _asset(node, names, slice(place, None, len(keys)), key=key, deps=deps, description=about)
         for place, key in enumerate(keys)
     ]
     checks = [
         dg.AssetCheckSpec(
-            check.name, asset=asset_key(node), description=check.measure, blocking=True
+            check.name, asset=names.asset(node), description=check.measure, blocking=True
         )
         for check in node.step.checks
     ]
     whole = _asset(
         node,
+        names,
         None,
-        key=asset_key(node),
+        key=names.asset(node),
         deps=[*deps, *keys],
         description=node.step.description,
         check_specs=checks,
@@ -56,11 +48,11 @@ def build_assets(node: Node) -> list[dg.AssetsDefinition]:
     return [*parts, whole]
 
 
-def _asset(node: Node, part: slice | None, **declared: Any) -> dg.AssetsDefinition:
+def _asset(node: Node, names: Names, part: slice | None, **declared: Any) -> dg.AssetsDefinition:
     @dg.asset(
-        group_name=(node.study_name or "corpus").replace("-", "_"),
+        group_name=names.of(node.study_name or "corpus"),
         kinds={"python", "duckdb"},
-        partitions_def=CELLS if node.step.per_cell else None,
+        partitions_def=names.cells if node.step.per_cell else None,
         backfill_policy=dg.BackfillPolicy.single_run(),
         **declared,
     )
@@ -68,25 +60,33 @@ def _asset(node: Node, part: slice | None, **declared: Any) -> dg.AssetsDefiniti
         from narrative_pipeline.steps.execution import execute_part
 
         with _reporting(node, context):
-            # A worker outlives many runs, and the settings may have changed since it started.
-            now = Graph(node.graph.store.root).nodes[node.key] if node.project.cluster else node
+            is_fresh = DIRECT_RUN in context.run.tags and not node.project.cluster
+            now = node if is_fresh else _as_set_now(node)
             if node.step.per_cell:
                 yield _materialize_cells(now, part, context)
             elif part:
                 execute_part(now, part)
                 yield dg.MaterializeResult()
             else:
-                yield from _materialize(now, context)
+                yield from _materialize(now, names, context)
 
     return materialize
 
 
-def _materialize(node: Node, context: dg.AssetExecutionContext) -> Iterator[Any]:
+def _as_set_now(node: Node) -> Node:
+    """Definitions outlive many runs, and the settings and files may have changed since."""
+    graph = Graph(node.graph.store.root)
+    if node.key not in graph.nodes:
+        raise UserError(f"{node.key} is no longer in the settings: reload the definitions")
+    return graph.nodes[node.key]
+
+
+def _materialize(node: Node, names: Names, context: dg.AssetExecutionContext) -> Iterator[Any]:
     from narrative_pipeline.steps.execution import execute
 
     outcome = execute(node)
     if node.key == "corpus_files":
-        register_cells(context.instance, node.graph.cells(node.graph.store.manifest()))
+        register_cells(context.instance, names, node.graph.cells(node.graph.store.manifest()))
     if result := outcome.result:
         metadata = _metadata(result) | {"recomputed": outcome.computed}
         yield dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(result.version))

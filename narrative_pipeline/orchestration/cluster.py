@@ -4,7 +4,6 @@ import dagster as dg
 
 from narrative_pipeline.config import ClusterSettings
 from narrative_pipeline.errors import UserError, require_extra
-from narrative_pipeline.steps.node import Node
 
 _WAIT_SECONDS = 30
 
@@ -29,12 +28,3 @@ def require_workers(cluster: ClusterSettings) -> None:
             f"No scheduler with a worker answers at {cluster.scheduler}: start dask scheduler and "
             "narratives worker, or correct cluster.scheduler"
         ) from error
-
-
-def part_keys(node: Node) -> list[dg.AssetKey]:
-    """The assets that each do a part of a step's work before it. Dask spreads assets, not rows."""
-    cluster = node.project.cluster
-    if cluster is None or not node.step.compute_part:
-        return []
-    numbers = range(1, cluster.workers + 1)
-    return [dg.AssetKey(f"{node.key}_part_{number}".split("/")) for number in numbers]

@@ -5,12 +5,9 @@ from itertools import groupby
 
 import dagster as dg
 
+from narrative_pipeline.orchestration.names import Names
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.planning import Stage
-
-YEARS = dg.DynamicPartitionsDefinition(name="narratives_years")
-LANGUAGES = dg.DynamicPartitionsDefinition(name="narratives_languages")
-CELLS = dg.MultiPartitionsDefinition({"language": LANGUAGES, "year": YEARS})
 
 RANGE_START = "dagster/asset_partition_range_start"
 RANGE_END = "dagster/asset_partition_range_end"
@@ -24,10 +21,9 @@ def _axes(cells: Iterable[str]) -> tuple[list[str], list[str]]:
     return sorted({language for language, _ in pairs}), years
 
 
-def register_cells(instance: dg.DagsterInstance, cells: Iterable[str]) -> None:
+def register_cells(instance: dg.DagsterInstance, names: Names, cells: Iterable[str]) -> None:
     """Make the grid's keys those of the corpus, in order."""
-    for axis, wanted in zip((LANGUAGES, YEARS), _axes(cells), strict=True):
-        name = str(axis.name)
+    for name, wanted in zip(names.axes, _axes(cells), strict=True):
         known = instance.get_dynamic_partitions(name)
         staying = [key for key in known if key in wanted]
         # Ranges follow the order of insertion, so keys after a late one are inserted again.
@@ -41,12 +37,14 @@ def register_cells(instance: dg.DagsterInstance, cells: Iterable[str]) -> None:
             instance.add_dynamic_partitions(name, missing)
 
 
-def stage_tags(graph: Graph, stage: Stage, instance: dg.DagsterInstance) -> list[dict[str, str]]:
+def stage_tags(
+    graph: Graph, names: Names, stage: Stage, instance: dg.DagsterInstance
+) -> list[dict[str, str]]:
     """The tags of each run that a stage takes: their ranges cover its cells, and few others."""
     if not stage.cells:
         return [{}]
     cells = graph.cells(graph.store.manifest())
-    register_cells(instance, cells)
+    register_cells(instance, names, cells)
     (languages, years), (_, all_years) = _axes(stage.cells), _axes(cells)
     spans = [list(span) for touched, span in groupby(all_years, set(years).__contains__) if touched]
     covering = all_years.index(years[-1]) - all_years.index(years[0]) + 1

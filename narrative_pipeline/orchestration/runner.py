@@ -9,11 +9,12 @@ import dagster as dg
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 
 from narrative_pipeline.digest import digest
-from narrative_pipeline.orchestration.assets import DIRECT_RUN, stage_assets
+from narrative_pipeline.orchestration.assets import DIRECT_RUN
 from narrative_pipeline.orchestration.cluster import require_workers
-from narrative_pipeline.orchestration.definitions import JOB, build_definitions, project_job
+from narrative_pipeline.orchestration.definitions import build_definitions, project_job
 from narrative_pipeline.orchestration.event_log import OpenEventLog
 from narrative_pipeline.orchestration.instance import dagster_home
+from narrative_pipeline.orchestration.names import Names
 from narrative_pipeline.orchestration.partitions import stage_tags
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.node import Node
@@ -41,14 +42,15 @@ class Runner:
     def __init__(self, graph: Graph, instance: dg.DagsterInstance) -> None:
         self.graph = graph
         self.instance = instance
-        self.job = build_definitions(graph).resolve_job_def(JOB)
+        self.names = Names()
+        self.job = build_definitions(graph).resolve_job_def(self.names.job)
 
     def run(self, stage: Stage) -> dict[str, str]:
         """Run a stage, and return the message of each step that failed, by its key."""
-        assets = stage_assets(stage)
+        assets = self.names.assets(stage.nodes)
         nodes = {key.to_python_identifier(): node for key, node in assets.items()}
         failed: dict[Node, str] = {}
-        for tags in stage_tags(self.graph, stage, self.instance):
+        for tags in stage_tags(self.graph, self.names, stage, self.instance):
             result = self._execute(
                 run_config=_QUIET,
                 instance=self.instance,

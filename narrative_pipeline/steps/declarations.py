@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from narrative_pipeline.corpus.sources import source_files
 from narrative_pipeline.llm.settings import is_language_model
-from narrative_pipeline.local.installed import has_local_models
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.actant_declarations import ACTANT_STEPS, selecting_table
 from narrative_pipeline.steps.node import Node
@@ -12,19 +10,9 @@ from narrative_pipeline.steps.step import Step
 from narrative_pipeline.steps.taxonomy_declarations import TAXONOMY_STEPS
 
 
-def _source_stamps(node: Node) -> list[tuple[str, int, int]]:
-    root = node.graph.store.root
-    stats = ((path, path.stat()) for path in source_files(node.project.corpus_alone, root))
-    return [(str(path).removeprefix(str(root)), s.st_size, s.st_mtime_ns) for path, s in stats]
-
-
 def _analyst(node: Node, *prompts: str) -> Any:
     analyst = node.project.models.analyst
     return analyst and (analyst, node.prompts(*prompts))
-
-
-def _embedder(node: Node) -> str:
-    return node.project.models.embedder if has_local_models() else "none"
 
 
 def question_file(node: Node) -> str:
@@ -41,11 +29,6 @@ def _reader(node: Node) -> Any:
     return node.reader, is_language_model(node.reader) and node.prompts("read")
 
 
-def _answer_file(node: Node) -> str | None:
-    kind, _, name = node.reader.partition(":")
-    return node.content(name, "reader:") if kind == "table" else None
-
-
 CORPUS = ("corpus_files", "documents")
 INDEXED = (*CORPUS, "bow_counts", "topic_model")
 
@@ -55,7 +38,7 @@ _BEFORE_REPORT = (
         "The corpus's files, read, joined to their metadata and sorted by year and language.",
         "corpus:read_files",
         settings=lambda node: node.project.corpus.model_dump(exclude_defaults=True),
-        watches=_source_stamps,
+        watches=lambda node: node.graph.listing.stamps,
         checks=(gates.REJECTED_SHARE, gates.DUPLICATE_IDS),
     ),
     Step(
@@ -97,7 +80,7 @@ _BEFORE_REPORT = (
         method="study",
         fit_settings=lambda node: (
             node.study.interest,
-            _embedder(node),
+            node.embedder_setting,
             _analyst(node, "choose_topics", "suggest_terms"),
         ),
         fitted_on=("topic_model",),
@@ -136,7 +119,7 @@ _BEFORE_REPORT = (
         reads=(*CORPUS, "document_relevance", "selected_documents", "question_set"),
         method="narratives",
         settings=_reader,
-        watches=_answer_file,
+        watches=lambda node: node.content(node.answer_file, "reader:"),
         fitted_on=("question_set",),
         checks=(gates.FAILED_SHARE, gates.UNSUPPORTED_QUOTES),
         starts_spending=True,

@@ -1,9 +1,11 @@
 """One project's steps: those of the corpus, and those of each study."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from narrative_pipeline.config import load_settings
+from narrative_pipeline.corpus.sources import Listing
 from narrative_pipeline.errors import choose
 from narrative_pipeline.steps.declarations import STEPS
 from narrative_pipeline.steps.node import Node
@@ -30,6 +32,11 @@ class Graph:
             methods = {"study", *study.methods}
             nodes += [Node(self, step, name) for step in STEPS if step.method in methods]
         self.nodes = {node.key: node for node in nodes}  # each after those that it reads
+
+    @cached_property
+    def listing(self) -> Listing:
+        """Taken once, as a folder may hold a million files. A later run makes a new graph."""
+        return Listing.of(self.settings.corpus_alone, self.store.root)
 
     def node(self, study: str, step: str) -> Node:
         choose(study, self.settings.studies, "study")

@@ -46,6 +46,12 @@ def next_stage(graph: Graph, wanted: list[Node], retry: Collection[str] = ()) ->
     return Stage(nodes, is_round=is_round) if nodes else None
 
 
+def any_unsettled(graph: Graph) -> bool:
+    """Whether any study's rounds of reading have yet to end."""
+    manifest = graph.store.manifest()
+    return not all(is_settled(node, manifest) for node in graph.select() if node.step.in_rounds)
+
+
 def stale_nodes(wanted: list[Node], manifest: Manifest, retry: Collection[str] = ()) -> list[Node]:
     """The steps that are out of date, and those after them."""
     stale: dict[str, Node] = {}

@@ -1,5 +1,6 @@
 import shutil
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -10,7 +11,7 @@ from narrative_pipeline.corpus import gathering, parsing
 from narrative_pipeline.corpus.frames import save_frame
 from narrative_pipeline.corpus.loading import load_corpus
 from narrative_pipeline.corpus.settings import CorpusSettings
-from narrative_pipeline.corpus.sources import source_files
+from narrative_pipeline.corpus.sources import Listing
 from narrative_pipeline.errors import UserError
 from narrative_pipeline_tests.corpus_files import TABLE_WRITERS, load, write
 
@@ -159,7 +160,11 @@ def test_the_projects_own_files_are_not_documents(tmp_path, project, path):
     write(tmp_path, dict.fromkeys(["._a.txt", "~$a.docx", ".git/x", "Thumbs.db"], "Litter"))
     write(tmp_path, {"a.txt": "Theirs", "old/reports/b.txt": "Also", "meta.csv": "id,x\na,1\n"})
     settings = CorpusSettings(path=path, metadata={"path": str(tmp_path / "meta.csv"), "key": "id"})
-    assert [file.name for file in source_files(settings, root)] == ["a.txt", "b.txt", "meta.csv"]
+    assert [Path(stamp[0]).name for stamp in Listing.of(settings, root).stamps] == [
+        "a.txt",
+        "b.txt",
+        "meta.csv",
+    ]
 
 
 def test_documents_without_the_metadata_keep_a_counted_gap(tmp_path):

@@ -1,0 +1,49 @@
+"""What a project's assets, partitions, job and sensors are called in Dagster."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import dagster as dg
+
+from narrative_pipeline.errors import UserError
+from narrative_pipeline.steps.node import Node
+
+
+@dataclass(frozen=True)
+class Names:
+    """A prefix keeps a project apart from other projects, and from a deployment's own assets."""
+
+    prefix: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.prefix is not None and not re.fullmatch(r"\w+", self.prefix, re.ASCII):
+            raise UserError(f"Write the prefix '{self.prefix}' with letters a-z, digits and _ only")
+
+    def of(self, name: str) -> str:
+        return "_".join(filter(None, [self.prefix, name.replace("-", "_")]))
+
+    def asset(self, node: Node, ending: str = "") -> dg.AssetKey:
+        return dg.AssetKey([*filter(None, [self.prefix]), *f"{node.key}{ending}".split("/")])
+
+    def parts(self, node: Node) -> list[dg.AssetKey]:
+        """The assets that each do a part of a step's work: Dask spreads assets, not rows."""
+        cluster = node.project.cluster
+        count = cluster.workers if cluster and node.step.compute_part else 0
+        return [self.asset(node, f"_part_{number}") for number in range(1, count + 1)]
+
+    def assets(self, nodes: list[Node]) -> dict[dg.AssetKey, Node]:
+        return {key: node for node in nodes for key in (*self.parts(node), self.asset(node))}
+
+    @property
+    def job(self) -> str:
+        return self.of("narratives")
+
+    @property
+    def axes(self) -> tuple[str, str]:
+        return self.of("narratives_languages"), self.of("narratives_years")
+
+    @cached_property
+    def cells(self) -> dg.MultiPartitionsDefinition:
+        language, year = (dg.DynamicPartitionsDefinition(name=name) for name in self.axes)
+        return dg.MultiPartitionsDefinition({"language": language, "year": year})
