@@ -59,11 +59,15 @@ _CLAUSE_BREAKS = re.compile(
 _CONNECTIVE = re.compile(r"^(?:(?:and|but|yet|so|because|while|whereas|thus|hence|now) )+", re.I)
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 _CONTRACTION = re.compile("|".join(_CONTRACTIONS))
+# What posts put around a sentence.
+_ADDRESSEES = re.compile(r"^(?:RT )?(?:\.?@\w+:? )+")
+_CLOSING_LINKS = re.compile(r"(?<=[\w.!])(?: (?:https?://|#)[^\s#]+){1,20}$")
 _PLAIN_WORDS = re.compile(r"[^\W\d_][\w'-]*(?: [^\W\d_][\w'-]*)*")
 
 
 def claims_in(sentence: str) -> Iterator[Claim]:
     """Most sentences give none: a doubtful clause is passed over, as a corpus has many more."""
+    sentence = _CLOSING_LINKS.sub(".", _ADDRESSEES.sub("", sentence)).replace("#", "")
     if not sentence.endswith((".", "!")):
         return
     text = _CONTRACTION.sub(lambda found: _CONTRACTIONS[found[0]], sentence.replace("’", "'"))

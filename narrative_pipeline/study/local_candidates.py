@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     promise: float
     option: int
     sentence: Sentence
-    is_twin: bool  # whether its statement has no word that a rival lacks, like a claim's denial
+    is_twin: bool  # whether words cannot tell its statement from a rival, or from its own denial
 
 
 class _Statement(NamedTuple):
@@ -118,7 +118,7 @@ class CandidateFinder:
             for shared in (subject | rivals, subject, set()):
                 if (own := np.array([word not in shared for word in words], bool)).any():
                     break
-            is_twin = set(words) <= rivals
+            is_twin = set(words) <= rivals or len(texts) == 1
             statements.append(_Statement(vector, self._word_vectors(words), own, is_twin))
         return statements
 

@@ -11,13 +11,14 @@ import polars as pl
 from narrative_pipeline.corpus.stop_words import stop_words
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.local.embedder import Embedder
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.progress import progress
 from narrative_pipeline.study.claims import Claim, claims_in
 from narrative_pipeline.study.local_candidates import sentences_in
 from narrative_pipeline.study.local_reader import LocalReader, english_embedder
 from narrative_pipeline.study.questions import Question
 
-MOST_QUESTIONS = 8
+MOST_QUESTIONS = 12
 TRIED_CLAIMS = 40
 PILOT_DOCUMENTS = 16
 SUPPORTS, OPPOSES = "supports", "opposes"
@@ -27,11 +28,14 @@ _EMBEDDED_CLAIMS = 1500
 _INTEREST_WEIGHT = 0.3
 _COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
 _SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
+# An entailment model finds "X did not do Y" in many a sentence that is merely silent on Y. So only
+# a sentence with this cosine to the claim counts as denying it.
+_DENYING = 0.68
 _FIX = "write a question file and name it under 'questions:', or name a model as 'analyst:'"
 
 
 class _Trial(NamedTuple):
-    question: Question
+    claim: Claim
     supporters: int
     opponents: int
 
@@ -57,18 +61,24 @@ def mine_questions(
     trials = []
     with progress("Trying claims", len(pilots)) as advance:
         for claim, rows in pilots.items():
-            question = _question(claim)
-            said = Counter(
-                found.answer for found in reader.read(sentences[rows], [question]).answers
-            )
-            trials.append(_Trial(question, said[SUPPORTS], said[OPPOSES]))
+            nearest = sentences[rows]
+            cosines = embedder.embed(nearest["text"]) @ embedder.embed([claim.statement])[0]
+            supporters = _count(reader, nearest, _question(claim, is_denied=False), SUPPORTS)
+            near = nearest.filter(cosines >= _DENYING)
+            opponents = _count(reader, near, _question(claim, is_denied=True), OPPOSES)
+            trials.append(_Trial(claim, supporters, opponents))
             advance(1)
     # One supporter is the document that the claim came from.
     recurring = [trial for trial in trials if trial.supporters + trial.opponents > 1]
     if len(recurring) < 2:
         raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
     recurring.sort(key=lambda trial: -trial.supporters * (trial.opponents + 0.1))
-    return _with_distinct_ids([trial.question for trial in recurring[:MOST_QUESTIONS]])
+    chosen = recurring[:MOST_QUESTIONS]
+    return _with_distinct_ids([_question(trial.claim, trial.opponents > 0) for trial in chosen])
+
+
+def _count(reader: LocalReader, sentences: pl.DataFrame, question: Question, answer: str) -> int:
+    return sum(found.answer == answer for found in reader.read(sentences, [question]).answers)
 
 
 def _sentences(documents: pl.DataFrame, passages: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -110,8 +120,7 @@ def _recurring(
     if interest:
         worth += _INTEREST_WEIGHT * (vectors * embedder.embed([interest])).sum(axis=1)
 
-    vectors -= vectors.mean(axis=0)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
     kept: list[int] = []
     for place in np.argsort(-worth, kind="stable").tolist():
         if len(kept) < TRIED_CLAIMS and (vectors[kept] @ vectors[place] < _SAME_CLAIM).all():
@@ -119,13 +128,14 @@ def _recurring(
     return {claims[place]: nearest[place] for place in kept}
 
 
-def _question(claim: Claim) -> Question:
+def _question(claim: Claim, is_denied: bool) -> Question:
     words = re.findall(r"\w\w+", claim.statement.lower())
     telling = [word for word in words if word not in stop_words("en")]
+    stance = "support or oppose" if is_denied else "support"
     return Question(
         id="_".join((telling or words)[:3]) or "claim",
-        text=f'Does the document support or oppose the claim "{claim.statement[:-1]}"?',
-        options={SUPPORTS: claim.statement, OPPOSES: claim.denial},
+        text=f'Does the document {stance} the claim "{claim.statement[:-1]}"?',
+        options={SUPPORTS: claim.statement} | ({OPPOSES: claim.denial} if is_denied else {}),
     )
 
 

@@ -34,6 +34,11 @@ from narrative_pipeline.study.questions import QuestionFile
             "The plan does not apply to trams.",
             "The plan applies to trams.",
         ),
+        (
+            "RT @town: The #dam is safe #vote http://a.b/c",
+            "The dam is safe.",
+            "The dam is not safe.",
+        ),
         ("The town has a future.", "The town has a future.", "The town does not have a future."),
         (
             "Rents have doubled in town, which hurts the young.",
@@ -91,7 +96,7 @@ def test_contested_claims_come_first_and_lone_ones_are_dropped(tmp_path, monkeyp
     questions = QuestionFile(questions=mine(texts, tmp_path)).questions
     assert [question.options for question in questions] == [
         {"supports": "The dam is safe.", "opposes": "The dam is not safe."},
-        {"supports": "Farmers need more water.", "opposes": "Farmers do not need more water."},
+        {"supports": "Farmers need more water."},
     ]
 
 
