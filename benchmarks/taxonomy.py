@@ -13,12 +13,13 @@ import polars as pl
 
 from benchmarks.common import data_path, record
 from narrative_pipeline.layout import shipped
-from narrative_pipeline.llm.client import open_model
+from narrative_pipeline.llm.client import LanguageModel
 from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
 from narrative_pipeline.local.embedder import load_embedder
 from narrative_pipeline.steps.taxonomy_scores import SAMPLE
-from narrative_pipeline.taxonomy.classifier import fit_classifier, fit_encoder
+from narrative_pipeline.taxonomy.classifier import fit_classifier
 from narrative_pipeline.taxonomy.confirming import CHOOSE, CONFIRM, Confirmer, tasks_for
+from narrative_pipeline.taxonomy.encoder import FineTuning, default_encoder
 from narrative_pipeline.taxonomy.evaluation import evaluate
 from narrative_pipeline.taxonomy.files import load_taxonomy
 
@@ -67,9 +68,9 @@ def measure(classifier, test, embedder):
     return figures(test, labels & best, shortlist), shortlist
 
 
-def fit(train, test, embedder):
+def fit(train, test, embedder, tuning=None):
     sample = texts(test).sample(SAMPLE, seed=0)
-    return fit_classifier(TAXONOMY, sample, texts(train), truth(train), embedder)[0]
+    return fit_classifier(TAXONOMY, sample, texts(train), truth(train), embedder, tuning)[0]
 
 
 def savings(test, shortlist):
@@ -77,7 +78,7 @@ def savings(test, shortlist):
     documents, claims = test.rename({"id": "document_id"}), TAXONOMY.of_narratives(truth(test))
     with TemporaryDirectory() as folder:
         settings = ModelSettings(), BudgetSettings(), Path(folder, "ledger.sqlite")
-        confirmer = Confirmer(open_model("openai:gpt-4o-mini", *settings), TAXONOMY)
+        confirmer = Confirmer(LanguageModel("openai:gpt-4o-mini", *settings), TAXONOMY)
         offers = {
             "all claims": np.ones_like(claims),
             "shortlist": TAXONOMY.of_narratives(shortlist),
@@ -122,8 +123,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=["full", "core", "baseline", "examples"])
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--cache", type=Path, default=Path("benchmarks/results/embeddings"))
-    parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--encoder")
+    parser.add_argument("--epochs", type=int)
     parser.add_argument("--examples", type=int, help="Train the encoder on so many for each label.")
     options = parser.parse_args()
     (train, test), embedder = (
@@ -131,16 +132,16 @@ def main():
         load_embedder(["en"], options.cache, "english"),
     )
     for part in options.parts:
-        start, used = time.process_time(), embedder if part == "full" else None
+        start, used = time.process_time(), None if part == "core" else embedder
         if part == "examples":
             record("taxonomy_examples", list(few_examples(train, test, embedder)))
         elif part == "baseline":
             record("taxonomy_baseline", [baseline(train, test)])
         else:
             if part == "encoder":
-                some = draw(train, options.examples or len(train), 0)
-                training = texts(some), truth(some), options.encoder, options.epochs
-                classifier = fit_encoder(TAXONOMY, *training)[0]
+                some = draw(train, options.examples, 0) if options.examples else train
+                tuning = FineTuning(options.encoder or default_encoder(True), options.epochs)
+                classifier = fit(some, test, used, tuning)
             else:
                 classifier = fit(train, test, used)
             seconds = time.process_time() - start

@@ -14,15 +14,14 @@ from narrative_pipeline.steps.rows import Rows
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.steps.taxonomy_declarations import taxonomy_settings
 from narrative_pipeline.store.tables.taxonomy import TAXONOMY
-from narrative_pipeline.taxonomy import encoder
 from narrative_pipeline.taxonomy.classifier import (
     FEWEST_LABELLED,
     FEWEST_WITH_NONE,
     Classifier,
     fit_classifier,
-    fit_encoder,
 )
 from narrative_pipeline.taxonomy.decisions import Decisions
+from narrative_pipeline.taxonomy.encoder import FineTuning, default_encoder
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.evaluation import evaluate
 from narrative_pipeline.taxonomy.files import load_taxonomy
@@ -111,21 +110,18 @@ def _fit(
     settings, labels = taxonomy_settings(context.node), labelled.labels
     texts = labelled.texts(documents)
     taught = sorted({*entry_texts(taxonomy)[0]["language"], *texts["language"]})
-    languages = sorted({*taught, *context.languages})
+    languages = sorted({*taught, *context.embedded_languages})
     embedder = _embedder(context, languages)
     sample = documents.sample(min(SAMPLE, len(documents)), seed=0).with_columns(
         pl.col("text").str.head(SAMPLE_CHARACTERS)
     )
-    held_out: np.ndarray | None
+    tuning = None
     if settings.classifier == "encoder":
-        name = encoder.ENGLISH if languages == ["en"] else encoder.MULTILINGUAL
-        folder = context.node.path(settings.encoder or name)
-        source = str(folder) if folder.is_dir() else settings.encoder or name
-        classifier, held_out = fit_encoder(taxonomy, texts, labels, source, settings.epochs)
-        translates = languages != ["en"]
-    else:
-        classifier, held_out = fit_classifier(taxonomy, sample, texts, labels, embedder)
-        translates = bool(embedder and embedder.translates)
+        name = settings.encoder or default_encoder(english_only=languages == ["en"])
+        folder = context.node.path(name)
+        tuning = FineTuning(str(folder) if folder.is_dir() else name, settings.epochs)
+    classifier, held_out = fit_classifier(taxonomy, sample, texts, labels, embedder, tuning)
+    translates = bool(embedder and embedder.translates)
     facts: dict[str, Any] = {
         "learnt_from": "definitions" if held_out is None else "labelled documents",
         "labelled": len(labels),

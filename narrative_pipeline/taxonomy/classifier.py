@@ -9,16 +9,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from narrative_pipeline.corpus.batching import batches
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.models.threads import serial_blas
 from narrative_pipeline.progress import progress
 from narrative_pipeline.taxonomy.blend import Blend
 from narrative_pipeline.taxonomy.decisions import Decisions
-from narrative_pipeline.taxonomy.encoder import Encoder
+from narrative_pipeline.taxonomy.encoder import Encoder, FineTuning
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.learners import FOLDS, TermLearner, VectorLearner
-from narrative_pipeline.taxonomy.resemblance import Described, Resemblance, embed, entry_texts
+from narrative_pipeline.taxonomy.resemblance import Resemblance, embed, entry_texts
 
 if TYPE_CHECKING:
     from narrative_pipeline.local.embedder import Embedder
@@ -30,6 +31,19 @@ _BATCH_ROWS, _BATCH_BYTES = 5000, 8_000_000
 
 
 @dataclass(eq=False)
+class SecondOpinion(Saveable):
+    """A fine-tuned encoder, blended with the other learners on the fold that it never saw."""
+
+    encoder: Encoder
+    blend: Blend
+
+    def score(self, texts: pl.Series, blended: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        return self.blend.score(
+            _second_clues(blended, self.encoder.score(texts.to_list()), parents)
+        )
+
+
+@dataclass(eq=False)
 class Learned(Saveable):
     resemblance: Resemblance
     parents: np.ndarray
@@ -38,13 +52,16 @@ class Learned(Saveable):
     blend: Blend
     knows_none: bool  # whether it saw documents that tell no narrative
     rarity: float = 1.0  # the corpus's odds of any narrative, over the labelled documents'
+    second_opinion: SecondOpinion | None = None
 
     def score(self, documents: pl.DataFrame, embedder: Embedder | None) -> np.ndarray:
         described = self.resemblance.describe(documents, embedder)
         scores = [self.by_terms.score(described.terms)]
         if self.by_vectors:
             scores.append(self.by_vectors.score(described.vectors))
-        blended = self.blend.score(_clues(scores, described, self.parents))
+        blended = self.blend.score(_clues(described.likeness, scores, self.parents))
+        if self.second_opinion:
+            blended = self.second_opinion.score(documents["text"], blended, self.parents)
         if self.knows_none:
             return _rarer(blended, self.rarity)
         return blended * described.guess.sum(axis=1, keepdims=True).clip(0, 1)
@@ -53,19 +70,15 @@ class Learned(Saveable):
 @dataclass(eq=False)
 class Classifier(Saveable):
     decisions: Decisions
-    scorer: Resemblance | Learned | Encoder
+    scorer: Resemblance | Learned
 
     def score(self, documents: pl.DataFrame, embedder: Embedder | None) -> np.ndarray:
         """(documents, leaves), from columns `text` and `language`. Halves keep a million small."""
         scores = np.zeros((len(documents), len(self.decisions.domains)), np.float16)
-        size = pl.col("text").str.len_bytes().cast(pl.Int64).clip(_BATCH_BYTES // _BATCH_ROWS)
-        batches = documents.with_columns(batch=size.cum_sum() // _BATCH_BYTES).partition_by("batch")
-        start = 0
         with serial_blas(), progress("Classifying", len(documents)) as advance:
-            for batch in batches:
-                scores[start : start + len(batch)] = self.scorer.score(batch, embedder)
-                start += len(batch)
-                advance(len(batch))
+            for rows in batches(documents["text"], _BATCH_BYTES, _BATCH_ROWS):
+                scores[rows] = self.scorer.score(documents[rows], embedder)
+                advance(rows.stop - rows.start)
         return scores
 
 
@@ -75,24 +88,32 @@ def fit_classifier(
     texts: pl.DataFrame,
     labels: np.ndarray,
     embedder: Embedder | None,
+    tuning: FineTuning | None = None,
 ) -> tuple[Classifier, np.ndarray | None]:
     """Also gives the labelled `texts`' held-out scores, if there were enough to learn from.
 
     `unlabelled` is a sample of the corpus. Both frames have just `text` and `language`.
+    With `tuning`, only a fifth of the texts are held out, and the others' scores are NaN.
     """
     told = np.flatnonzero(labels.any(axis=1))
     if len(told) < FEWEST_LABELLED:
+        if tuning:
+            raise UserError(
+                f"The encoder needs {FEWEST_LABELLED} labelled documents that tell a narrative, "
+                f"and there are {len(told)}: label more, or remove classifier: encoder"
+            )
         examples = texts[told], labels[told]
         resemblance = Resemblance.fit(taxonomy, unlabelled, embedder, examples)
         return Classifier(Decisions.untuned(taxonomy.domains), resemblance), None
-    with serial_blas():
-        resemblance = Resemblance.fit(taxonomy, pl.concat([texts, unlabelled]), embedder)
-        learned, held_out = _learn(taxonomy, resemblance, texts, labels, embedder)
-        if learned.knows_none:
+    resemblance = Resemblance.fit(taxonomy, pl.concat([texts, unlabelled]), embedder)
+    learned, held_out = _learn(taxonomy, resemblance, texts, labels, embedder, tuning)
+    if learned.knows_none:
+        with serial_blas():
             learned.rarity = _rarity(learned.score(unlabelled, embedder), len(told) / len(labels))
-    decisions = Decisions.tune(taxonomy.domains, held_out, labels)
+    scored = ~np.isnan(held_out[:, 0])
+    decisions = Decisions.tune(taxonomy.domains, held_out[scored], labels[scored])
     held_out = _rarer(held_out, learned.rarity)
-    decisions.floor = Decisions.tune(taxonomy.domains, held_out, labels).floor
+    decisions.floor = Decisions.tune(taxonomy.domains, held_out[scored], labels[scored]).floor
     return Classifier(decisions, learned), held_out
 
 
@@ -114,23 +135,6 @@ def _rarer(scores: np.ndarray, rarity: float) -> np.ndarray:
     return scores * rarity / (rarity * told + 1 - told)
 
 
-def fit_encoder(
-    taxonomy: Taxonomy, texts: pl.DataFrame, labels: np.ndarray, name: str, epochs: int
-) -> tuple[Classifier, np.ndarray]:
-    """As `fit_classifier`. A fifth of the texts tune the thresholds; the rest's scores are NaN."""
-    if (told := labels.any(axis=1).sum()) < FEWEST_LABELLED:
-        raise UserError(
-            f"The encoder needs {FEWEST_LABELLED} labelled documents that tell a narrative, and "
-            f"there are {told}: label more, or remove classifier: encoder"
-        )
-    out = _folds(labels) == 0
-    encoder = Encoder.fit(name, texts["text"].filter(~out).to_list(), labels[~out], epochs)
-    held_out = np.full(labels.shape, np.nan, np.float32)
-    held_out[out] = encoder.score(texts.filter(out), None)
-    decisions = Decisions.tune(taxonomy.domains, held_out[out], labels[out])
-    return Classifier(decisions, encoder), held_out
-
-
 def _folds(labels: np.ndarray) -> np.ndarray:
     """Each document's fold, with every label spread evenly."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
@@ -144,32 +148,47 @@ def _learn(
     texts: pl.DataFrame,
     labels: np.ndarray,
     embedder: Embedder | None,
+    tuning: FineTuning | None,
 ) -> tuple[Learned, np.ndarray]:
-    described = resemblance.describe(texts, embedder)
     # The entries' own texts are learnt too, so that a leaf needs no labelled document.
     own, own_labels = entry_texts(taxonomy)
     leaves = np.vstack([labels, own_labels])
     targets = np.column_stack([leaves, taxonomy.of_narratives(leaves), leaves.any(axis=1)])
     folds = np.append(_folds(labels), np.full(len(own), -1))
-    terms = sparse.vstack([described.terms, resemblance.terms.rows(own)], format="csr")
-    by_terms, scores = TermLearner.fit(terms, targets, folds)
-    held_out, by_vectors = [scores[: len(labels)]], None
-    if embedder:
-        vectors = np.vstack([described.vectors, embed(own["text"].to_list(), embedder)])
-        by_vectors, scores = VectorLearner.fit(vectors, targets)
-        held_out.append(scores[: len(labels)])
-    clues = _clues(held_out, described, taxonomy.parents)
-    blend = Blend.fit(clues, labels)
+    with serial_blas():
+        described = resemblance.describe(texts, embedder)
+        terms = sparse.vstack([described.terms, resemblance.terms.rows(own)], format="csr")
+        by_terms, scores = TermLearner.fit(terms, targets, folds)
+        held_out, by_vectors = [scores[: len(labels)]], None
+        if embedder:
+            vectors = np.vstack([described.vectors, embed(own["text"].to_list(), embedder)])
+            by_vectors, scores = VectorLearner.fit(vectors, targets)
+            held_out.append(scores[: len(labels)])
+        clues = _clues(described.likeness, held_out, taxonomy.parents)
+        blend = Blend.fit(clues, labels)
+        blended = blend.score(clues)
     knows_none = int((~labels.any(axis=1)).sum()) >= FEWEST_WITH_NONE
     learned = Learned(resemblance, taxonomy.parents, by_terms, by_vectors, blend, knows_none)
-    return learned, blend.score(clues)
+    if tuning is None:
+        return learned, blended
+    everything, out = pl.concat([texts["text"], own["text"]]), np.flatnonzero(folds == 0)
+    encoder = Encoder.fit(tuning, everything.filter(folds != 0).to_list(), targets[folds != 0])
+    clues = _second_clues(blended[out], encoder.score(everything[out].to_list()), taxonomy.parents)
+    learned.second_opinion = SecondOpinion(encoder, Blend.fit(clues, labels[out]))
+    blended[:], blended[out] = np.nan, learned.second_opinion.blend.score(clues)
+    return learned, blended
 
 
-def _clues(scores: list[np.ndarray], described: Described, parents: np.ndarray) -> np.ndarray:
+def _clues(prior: np.ndarray, scores: list[np.ndarray], parents: np.ndarray) -> np.ndarray:
     """For each leaf: its scores, their gaps to the best, its narrative's and any narrative's."""
     count = len(parents)
-    own = [described.likeness, *(found[:, :count] for found in scores)]
+    own = [prior, *(found[:, :count] for found in scores)]
     clues = [*own, *(found - found.max(axis=1, keepdims=True) for found in own)]
     for found in scores:
         clues += [found[:, count + parents], found[:, np.full(count, -1)]]
     return np.stack(clues, axis=2, dtype=np.float32)
+
+
+def _second_clues(blended: np.ndarray, encoded: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    silence = (1 - blended.sum(axis=1, keepdims=True)).clip(1e-3)
+    return _clues(np.log(blended.clip(1e-6) / silence), [encoded], parents)

@@ -14,7 +14,7 @@ class TaxonomySettings(Settings):
     model: str | None = None  # the second stage's; by default the study's reader, if it is one
     classifier: Literal["fast", "encoder"] = "fast"
     encoder: str | None = None  # a Hugging Face name or a folder
-    epochs: int = Field(default=8, ge=1, le=100)
+    epochs: int | None = Field(default=None, ge=1, le=100)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,13 +3,14 @@ import polars as pl
 import pytest
 
 from narrative_pipeline.local.embedder import load_embedder
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.taxonomy import explaining
-from narrative_pipeline.taxonomy.classifier import Classifier, fit_classifier, fit_encoder
+from narrative_pipeline.taxonomy.classifier import Classifier, fit_classifier
 from narrative_pipeline.taxonomy.decisions import Decisions
+from narrative_pipeline.taxonomy.encoder import FineTuning
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.evaluation import bert_score, evaluate
 from narrative_pipeline.taxonomy.learners import VectorLearner
-from narrative_pipeline.taxonomy.resemblance import unit
 from narrative_pipeline_tests.rumours import NAMES, SAID, TAXONOMY, letters
 
 SOLAR = {
@@ -69,7 +70,7 @@ def test_a_document_keeps_to_one_domain():
 
 def test_held_out_scores_of_the_kernel_equal_those_of_a_fit_without_the_row():
     rng = np.random.default_rng(0)
-    vectors, targets = unit(rng.normal(size=(40, 8))).astype("f"), rng.random((40, 2)) < 0.4
+    vectors, targets = unit_rows(rng.normal(size=(40, 8))).astype("f"), rng.random((40, 2)) < 0.4
     held_out = VectorLearner.fit(vectors, targets)[1]
     without = VectorLearner.fit(vectors[1:], targets[1:])[0].score(vectors[:1])
     np.testing.assert_allclose(held_out[:1], without, atol=0.01)
@@ -114,6 +115,13 @@ def test_the_encoder_learns_and_survives_saving(tmp_path, monkeypatch):
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     config = transformers.BertConfig(vocab_size=len(vocabulary), num_hidden_layers=1, **sizes)
     transformers.BertModel(config).save_pretrained(tmp_path)
-    monkeypatch.setattr("narrative_pipeline.taxonomy.encoder.RATE", 5e-3)
-    fit_encoder(TAXONOMY, texts, labels, str(tmp_path), 15)[0].save(tmp_path / "fit")
-    assert measured(Classifier.load(tmp_path / "fit"))["narrative"]["document_f1"] > 0.8
+    monkeypatch.setattr("narrative_pipeline.taxonomy.encoder.RATE", 2e-4)
+    tuning = FineTuning(str(tmp_path), 15)
+    classifier, held_out = fit_classifier(TAXONOMY, texts, texts, labels, None, tuning)
+    classifier.save(tmp_path / "fit")
+    loaded = Classifier.load(tmp_path / "fit")
+    assert (~np.isnan(held_out[:, 0])).sum() == 32
+    assert measured(loaded)["narrative"]["document_f1"] > 0.9
+    unseen, truth = texts_of(200, seed=1)
+    alone = loaded.scorer.second_opinion.encoder.score(unseen["text"].to_list())
+    assert ((alone[:, : truth.shape[1]] > 0) == truth).all(axis=1).mean() > 0.7
