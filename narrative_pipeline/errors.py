@@ -28,8 +28,8 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Stop unless the modules that an optional extra installs are there."""
     if not all(find_spec(module) for module in modules):
         raise UserError(
-            f"{purpose} needs the '{extra}' extra: in the narrative-pipeline folder, "
-            f'run pip install ".[{extra}]"'
+            f"{purpose} needs the '{extra}' extra: install narrative-pipeline again as you did "
+            f"before, but with [{extra}]"
         )
 
 

@@ -35,4 +35,4 @@ def test_the_core_wheel_runs_a_study_outside_the_checkout(tmp_path):
 
     refused = run(scripts / "narratives", "demo")
     assert refused.returncode == 1
-    assert refused.stderr.splitlines() == [refused.stderr.strip()] and '".[demo]"' in refused.stderr
+    assert refused.stderr.splitlines() == [refused.stderr.strip()] and "[demo]" in refused.stderr

@@ -15,6 +15,7 @@ from narrative_pipeline.corpus.unpacking import suffix_of, without_suffix
 from narrative_pipeline.errors import UserError
 
 _SAMPLE = 2000
+_NEARLY_ALL = 0.9
 _ID = re.compile(r"(^|_)(id|uuid|key|identifier|doi|url)($|_)|(doc|tweet|post|article)id$")
 _YEAR = re.compile(r"(^|_)(year|yr|jahr|année|annee|año|ano|anno|год|година|年|年份)($|_)")
 _DATE = re.compile(r"date|datum|fecha|data$|дата|日期|日付|time|created|published|posted")
@@ -122,9 +123,10 @@ def _id_columns(table: pl.DataFrame, text: str, when: str | None) -> str | list[
         ids = table.select(names).n_unique()
         complete = names[0] in usual or not any(table[name].has_nulls() for name in names)
         # Rows that repeat both id and text are harmless, but an author's id is not a document's.
+        is_distinct = names[0] in usual or ids > _NEARLY_ALL * len(table)
         if complete and (
             ids == len(table)
-            or (names[0] in usual and _one_text_each(table.drop_nulls(names), names, text))
+            or (is_distinct and _one_text_each(table.drop_nulls(names), names, text))
         ):
             return names[0] if len(names) == 1 else names
     return "none" if usual else "id"

@@ -1,5 +1,6 @@
 """Looking at a corpus as the user has it, to write settings that work."""
 
+import os
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -60,7 +61,9 @@ def inspect_corpus(path: Path, root: Path) -> tuple[dict[str, Any], list[str]]:
 
 def _as_setting(path: Path, root: Path) -> str:
     path, root = (root / path).resolve(), root.resolve()
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    # A corpus beside the project is likely to be moved or shared together with it.
+    is_near = path.is_relative_to(root if root.parent == Path(root.anchor) else root.parent)
+    return Path(os.path.relpath(path, root) if is_near else path).as_posix()
 
 
 def _survey(settings: CorpusSettings, root: Path) -> tuple[list[str], list[Table], Counter[str]]:

@@ -33,12 +33,14 @@ def _basis_of_narratives(view: StudyView) -> list[str]:
     if not view.narratives:
         return []
     overall = view.narratives[0].overall
-    read, documents = overall["documents_read"], overall["documents"]
+    known, documents = overall["documents_read"], overall["documents"]
+    read = view.read_shares["document_id"].n_unique() if view.corpus["copies"] else known
+    copies = f", and stand for {number(known - read)} copies" if known > read else ""
+    rest = "; the answers of the rest are predicted" if known < documents else ""
     notes = [
         f"All {counted(documents, 'document')} were read."
         if read == documents
-        else f"{number(read)} of the {counted(documents, 'document')} were read; "
-        "the answers of the rest are predicted.",
+        else f"{number(read)} of the {counted(documents, 'document')} were read{copies}{rest}.",
         f"Shares are of the {shares.ON_SUBJECT}{_how_many(view)}, "
         "each weighted by how much it says.",
     ]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from narrative_pipeline.corpus.counts import Counts, stack_counts
-from narrative_pipeline.corpus.indexed import IndexedCorpus
+from narrative_pipeline.corpus.indexed import IndexedCorpus, originals
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.rows import Rows, RowUpdate
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from narrative_pipeline.local.embedder import Embedder
 
 MINED = "mined from the corpus"
+STRAYS = 0.001  # of the documents
 Fitted = TypeVar("Fitted", bound=Saveable)
 
 
@@ -94,7 +95,7 @@ class Context:
     @cached_property
     def originals(self) -> np.ndarray:
         """For each document, the row of the one that it copies, or else its own."""
-        return self.rows_of(self.index["copy_of"].fill_null(self.index["document_id"]))
+        return originals(self.index)
 
     def update_of(self, earlier: Result) -> RowUpdate:
         """Which documents are as they were when an earlier result was made."""
@@ -148,19 +149,28 @@ class Context:
             fitted = self.kept
         else:
             fitted = self.result("document_relevance")
-        languages = fitted.facts["_languages"] if fitted else self.languages
+        languages = fitted.facts["_languages"] if fitted else self.embedded_languages
         return load_embedder(languages, self.store.cache, self.node.project.models.embedder)
 
     @cached_property
     def languages(self) -> list[str]:
         return self.index["language"].unique().sort().to_list()
 
+    @cached_property
+    def embedded_languages(self) -> list[str]:
+        """A few strays are no reason to give up the English embedder, which is better at it."""
+        return (
+            ["en"]
+            if (self.index["language"] != "en").sum() <= STRAYS * len(self.index)
+            else self.languages
+        )
+
     def language_model(self, spec: str) -> LanguageModel:
-        from narrative_pipeline.llm.client import open_model
+        from narrative_pipeline.llm.client import LanguageModel
 
         project = self.node.project
         prompts = self.node.path("prompts")
-        return open_model(spec, project.models, project.budget, self.store.ledger, prompts)
+        return LanguageModel(spec, project.models, project.budget, self.store.ledger, prompts)
 
     @cached_property
     def analyst(self) -> LanguageModel | None:
