@@ -23,7 +23,7 @@ from narrative_pipeline.actants.roles import ROLES
 from narrative_pipeline.actants.settings import ActantSettings
 from narrative_pipeline.actants.table_reader import TableCaster
 from narrative_pipeline.actants.vectors import CastSpace, Embed, by_spelling
-from narrative_pipeline.llm.client import open_model
+from narrative_pipeline.llm.client import LanguageModel
 from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
 from narrative_pipeline.local.embedder import EnglishEmbedder
 from narrative_pipeline.models import umap
@@ -140,7 +140,7 @@ def extraction(options: argparse.Namespace) -> None:
     ]
     server = ModelSettings(base_url=options.url, concurrency=1, attempts=1, context_tokens=4096)
     options.ledger.parent.mkdir(parents=True, exist_ok=True)
-    model = open_model(f"openai:{options.model}", server, BudgetSettings(), options.ledger)
+    model = LanguageModel(f"openai:{options.model}", server, BudgetSettings(), options.ledger)
     casts = ModelCaster(model, labels=Labels.read(folder / "label_set.csv")).read(sample).casts
     people = pl.read_csv(folder / "human_actants.csv").rename({"id": "document_id"})
     coders = {"model": casts} | {f"person {n}": people.filter(annotator=n) for n in (1, 2)}

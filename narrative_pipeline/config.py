@@ -15,12 +15,14 @@ from pydantic import (
 
 from narrative_pipeline.actants.settings import ActantSettings, actor_file
 from narrative_pipeline.corpus.settings import CorpusSettings, column_name
+from narrative_pipeline.errors import UserError, choose
 from narrative_pipeline.layout import CONFIG_NAME
 from narrative_pipeline.llm.settings import (
     BudgetSettings,
     ModelSettings,
     ReaderSpec,
     is_language_model,
+    table_file,
 )
 from narrative_pipeline.settings import Settings, load_yaml, switch
 from narrative_pipeline.taxonomy.settings import TaxonomySettings
@@ -79,8 +81,8 @@ class StudySettings(Settings):
     @model_validator(mode="after")
     def _whole_table_of_roles(self) -> Self:
         # The usual limit guards time and money, and a table of roles costs neither.
-        reader = self.actants and (self.actants.reader or self.reader)
-        is_free = self.methods == {"actants"} and (reader or "").startswith("table:")
+        reader = (self.actants.reader if self.actants else None) or self.reader
+        is_free = self.methods == {"actants"} and table_file(reader)
         if is_free and "documents" not in self.model_fields_set:
             vars(self)["documents"] = ALL_DOCUMENTS
         return self
@@ -126,7 +128,7 @@ class ProjectSettings(Settings):
     @model_validator(mode="after")
     def _tables_have_questions(self) -> Self:
         for name, study in self.studies.items():
-            from_table = "narratives" in study.methods and self.reader(name).startswith("table:")
+            from_table = "narratives" in study.methods and table_file(self.reader(name))
             if from_table and not study.questions:
                 raise ValueError(f"studies.{name}: a table reader needs questions: FILE; add it")
         return self
@@ -148,6 +150,14 @@ class ProjectSettings(Settings):
                 raise ValueError(f"studies.{name}.actants: labels are for a model; remove them")
         return self
 
+    def only_study(self, name: str | None, method: str) -> str:
+        """The study named, or else the only one that has the method."""
+        studies = [key for key, study in self.studies.items() if method in study.methods]
+        if name is None and len(studies) != 1:
+            known = ", ".join(studies) or "none"
+            raise UserError(f"Name a study with --study; those with {method} are: {known}")
+        return choose(name or studies[0], studies, f"study with {method}")
+
     def reader(self, study: str) -> str:
         return self.studies[study].reader or self.models.reader
 
@@ -164,7 +174,7 @@ class ProjectSettings(Settings):
     @property
     def corpus_alone(self) -> CorpusSettings:
         """The corpus's settings, less the studies' own tables where they lie among its files."""
-        tables = [spec.removeprefix("table:") for spec in self.readers if spec.startswith("table:")]
+        tables = list(filter(None, map(table_file, self.readers)))
         for name, study in self.studies.items():
             if study.actants:
                 tables += filter(None, [study.actants.labels, actor_file(name)])

@@ -58,7 +58,9 @@ class Bench:
 
     def model(self, budget: dict[str, Any] | None = None, **settings: Any) -> client.LanguageModel:
         models, cap = ModelSettings(**settings), BudgetSettings(**budget or {})
-        return client.open_model(self.spec, models, cap, self.ledger.path, self.folder / "prompts")
+        return client.LanguageModel(
+            self.spec, models, cap, self.ledger.path, self.folder / "prompts"
+        )
 
     def read(
         self, documents: pl.DataFrame, questions: list[Question] = QUESTIONS, **settings: Any

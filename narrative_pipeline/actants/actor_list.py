@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
+from narrative_pipeline.corpus.spreadsheets import FORMULA
 from narrative_pipeline.corpus.tables import find_column, read_table
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.store.files import replacing
 
 MOST_LISTED = 5000
-_FORMULA = r"^[=+\-@\t\r]"
 
 
 def write_actors(path: Path, actors: pl.DataFrame) -> None:
@@ -18,7 +18,7 @@ def write_actors(path: Path, actors: pl.DataFrame) -> None:
         actors.with_columns(total=pl.col("mentions").sum().over("actor"))
         .sort("total", "actor", descending=[True, False], maintain_order=True)
         # A spreadsheet would run these as formulas. Unlisted, they are still merged by the rules.
-        .filter(~pl.any_horizontal(pl.col("mention", "actor").str.contains(_FORMULA)))
+        .filter(~pl.any_horizontal(pl.col("mention", "actor").str.contains(FORMULA)))
     )
     with replacing(path) as draft:
         rows.drop("total").head(MOST_LISTED).write_csv(draft, include_bom=True)

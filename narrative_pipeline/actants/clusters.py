@@ -9,7 +9,6 @@ from narrative_pipeline.models.centres import (
     refine_centres,
     spread_out_centres,
     squared_distances,
-    sum_by_label,
 )
 from narrative_pipeline.models.threads import serial_blas
 
@@ -29,6 +28,7 @@ def fit_clusters(vectors: np.ndarray, count: int | None, seed: int) -> tuple[np.
     most = min(MOST_CLUSTERS, max(2, round((len(sample) / 2) ** 0.5)))
     with serial_blas():
         distances = np.sqrt(squared_distances(sample, sample))
+        np.fill_diagonal(distances, 0)
         fits = [_k_means(sample, k, rng) for k in ([count] if count else range(2, most + 1))]
         scores = [_silhouette(distances, nearest_centre(sample, centres)) for centres in fits]
         enough = max(scores) - (1 - NEARLY) * abs(max(scores))
@@ -94,13 +94,7 @@ def _k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
 
 
 def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
-        return 0.0
-    own = labels, np.arange(len(labels))
-    sums = sum_by_label(labels, distances, len(sizes))
-    within = sums[own] / np.maximum(sizes[labels] - 1, 1)
-    sums[own] = np.inf
-    between = (sums / sizes[:, None]).min(axis=0)
-    scores = (between - within) / np.maximum(np.maximum(within, between), 1e-9)
-    return float((scores * (sizes[labels] > 1)).mean())
+    from sklearn.metrics import silhouette_score
+
+    is_defined = 1 < len(np.unique(labels)) < len(labels)
+    return float(silhouette_score(distances, labels, metric="precomputed")) if is_defined else 0.0

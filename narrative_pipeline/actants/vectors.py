@@ -10,6 +10,7 @@ from narrative_pipeline.actants.roles import ROLES
 from narrative_pipeline.actants.settings import Representation
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.models.threads import serial_blas
+from narrative_pipeline.models.vectors import unit_rows
 
 Embed = Callable[[Iterable[str]], np.ndarray]
 
@@ -160,5 +161,4 @@ def _passage_means(documents: pl.Series, embed: Embed) -> Iterator[np.ndarray]:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > _NOTHING)
+    return unit_rows(vectors, _NOTHING)

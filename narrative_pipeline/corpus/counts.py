@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from narrative_pipeline.corpus.batching import batches
 from narrative_pipeline.models.saving import Saveable
 
 _BATCH_BYTES = 8_000_000
@@ -49,8 +49,8 @@ def count_words(texts: pl.Series, language: str) -> Counts:
     from narrative_pipeline.corpus.words import split_words
     from narrative_pipeline.models.threads import in_threads
 
-    def count_batch(bounds: tuple[int, int]) -> Counts:
-        chunk_counts, chunks = count_chunks(texts[bounds[0] : bounds[1]])
+    def count_batch(rows: slice) -> Counts:
+        chunk_counts, chunks = count_chunks(texts[rows])
         found = split_words(chunks, language)
         vocabulary = found["word"].unique().sort()
         pairs = found["text"].to_numpy().astype(np.int32), _places(found["word"], vocabulary)
@@ -62,9 +62,7 @@ def count_words(texts: pl.Series, language: str) -> Counts:
     if texts.is_empty():
         return stack_counts([])
     texts = texts.cast(pl.String)
-    batch = np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64) // _BATCH_BYTES
-    edges = [0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(texts)]
-    return stack_counts(in_threads(count_batch, pairwise(edges)))
+    return stack_counts(in_threads(count_batch, batches(texts, _BATCH_BYTES)))
 
 
 def stack_counts(parts: Sequence[Counts]) -> Counts:

@@ -28,3 +28,15 @@ class IndexedCorpus:
     def take(self, rows: ArrayLike | slice) -> "IndexedCorpus":
         rows = row_index(rows)
         return IndexedCorpus(self.documents[rows], self.counts.take(rows), self.topic_shares[rows])
+
+
+def originals(documents: pl.DataFrame, read_rows: np.ndarray | None = None) -> np.ndarray:
+    """The row that each document takes its answers from: its original's, unless it was read."""
+    rows = np.arange(len(documents))
+    if "copy_of" in documents.columns and documents["copy_of"].count():
+        numbered = documents.select(pl.col("document_id").alias("copy_of"), row=rows)
+        found = documents.select("copy_of").join(numbered, "copy_of", "left", maintain_order="left")
+        rows = np.where(found["row"].is_null(), rows, found["row"].fill_null(0))
+        if read_rows is not None:
+            rows[read_rows] = read_rows
+    return rows

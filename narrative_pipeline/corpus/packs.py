@@ -1,11 +1,12 @@
 """Rows that were slow to make, kept in Parquet files by the hash of what they were made from."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
+
+from narrative_pipeline.store.files import replacing
 
 KEY = "_key"
 
@@ -33,12 +34,10 @@ class Packs:
         rows = rows.select(c.name for c in rows if c.count() or c.name.startswith("_"))
         if len(missing):
             rows = pl.concat([rows, make(missing)], how="diagonal")
-        draft = path.with_suffix(f".{os.getpid()}.draft")
-        with draft.open("wb") as file:
+        with replacing(path) as draft, draft.open("wb") as file:
             rows.write_parquet(
                 file, compression="lz4", statistics=False, row_group_size=_group(rows)
             )
-        draft.replace(path)
         return rows
 
     def sweep(self) -> None:

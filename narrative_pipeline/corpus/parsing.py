@@ -7,6 +7,7 @@ import polars as pl
 from xxhash import xxh3_128
 
 from narrative_pipeline.corpus import limits
+from narrative_pipeline.corpus.batching import batches
 from narrative_pipeline.corpus.cells import FAULT
 from narrative_pipeline.corpus.cleaning import clean_texts
 from narrative_pipeline.corpus.copies import signatures
@@ -61,17 +62,14 @@ def parse_files(files: list[CorpusFile], settings: CorpusSettings, packs: Packs)
     return (rows if place.is_sorted() else rows.sort(place, maintain_order=True)).drop(KEY)
 
 
-def batches(rows: pl.DataFrame, column: str) -> list[pl.DataFrame]:
+def in_batches(rows: pl.DataFrame, column: str) -> list[pl.DataFrame]:
     """Slices small enough to work on side by side in little memory."""
-    weight = rows[column].str.len_bytes().fill_null(0).cast(pl.Int64) + _BATCH_BYTES // _BATCH_ROWS
-    sizes = (weight.cum_sum() // _BATCH_BYTES).rle().struct.field("len").to_list()
-    starts = pl.Series([0, *sizes]).cum_sum()
-    return [rows.slice(start, size) for start, size in zip(starts, sizes, strict=False)]
+    return [rows[part] for part in batches(rows[column], _BATCH_BYTES, _BATCH_ROWS)]
 
 
 def finish(rows: pl.DataFrame, settings: CorpusSettings) -> pl.DataFrame:
     """Clean and sign the texts, and guess the languages that are not given."""
-    return pl.concat(in_threads(partial(_finish, settings=settings), batches(rows, TEXT)))
+    return pl.concat(in_threads(partial(_finish, settings=settings), in_batches(rows, TEXT)))
 
 
 def _finish(rows: pl.DataFrame, settings: CorpusSettings) -> pl.DataFrame:

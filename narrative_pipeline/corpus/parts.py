@@ -7,7 +7,7 @@ import polars as pl
 
 from narrative_pipeline.corpus.copies import signatures
 from narrative_pipeline.corpus.packs import KEY, Packs
-from narrative_pipeline.corpus.parsing import batches
+from narrative_pipeline.corpus.parsing import in_batches
 from narrative_pipeline.corpus.passages import Span, sentence_spans
 from narrative_pipeline.corpus.settings import SplitSettings
 
@@ -51,7 +51,7 @@ def split_documents(documents: pl.DataFrame, split: SplitSettings, packs: Packs)
 
     def cut(keys: pl.Series) -> pl.DataFrame:
         wholes = documents.filter(pl.col(KEY).is_in(keys.implode())).unique(KEY)
-        return pl.concat(_parts(batch, split) for batch in batches(wholes, "text"))
+        return pl.concat(_parts(batch, split) for batch in in_batches(wholes, "text"))
 
     parts = packs.rows("parts", documents[KEY], cut)
     wholes = documents.drop(set(parts.columns) - {KEY}, strict=False)

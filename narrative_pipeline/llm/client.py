@@ -31,8 +31,6 @@ from narrative_pipeline.llm.schema import Shape, plain_schema
 from narrative_pipeline.llm.settings import BudgetSettings, ModelSettings
 from narrative_pipeline.progress import progress
 
-__all__ = ["BudgetReached", "Failure", "LanguageModel", "NoUsableReply", "open_model"]
-
 
 class LanguageModel:
     def __init__(
@@ -176,9 +174,6 @@ class LanguageModel:
                 yield Jobs(self.endpoint, ledger, self._budget, policy)
         finally:
             self.endpoint.disconnect()
-
-
-open_model = LanguageModel
 
 
 @lru_cache(maxsize=64)

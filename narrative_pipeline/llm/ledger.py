@@ -69,7 +69,8 @@ class Ledger:
         """The calls whose call_id is above `after`, as the calls table."""
         import polars as pl
 
-        types = {"VARCHAR": pl.String, "BIGINT": pl.Int64, "DOUBLE": pl.Float64}
+        from narrative_pipeline.store.frames import schema_of
+
         rows = self._select(
             f"SELECT {', '.join(CALLS.columns)} FROM calls LEFT JOIN "
             "(SELECT key AS instructions_key, value AS instructions FROM notes) "
@@ -77,8 +78,7 @@ class Ledger:
             after,
             limit,
         )
-        schema = {name: types[kind] for name, (kind, _) in CALLS.columns.items()}
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        return pl.DataFrame(rows, schema=schema_of(CALLS), orient="row")
 
     def _select(self, query: str, *values: object) -> list[Any]:
         if not self.path.exists():

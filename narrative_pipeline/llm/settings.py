@@ -18,8 +18,14 @@ def is_language_model(spec: str | None) -> bool:
     return provider in get_args(ProviderName) and bool(model.strip())
 
 
+def table_file(spec: str | None) -> str | None:
+    """The file that a reader looks its answers up in, if it is a table."""
+    kind, _, name = (spec or "").partition(":")
+    return name if kind == "table" and name else None
+
+
 def _reader(spec: str) -> str:
-    if spec == "local" or is_language_model(spec) or (spec.startswith("table:") and spec[6:]):
+    if spec == "local" or is_language_model(spec) or table_file(spec):
         return spec
     raise ValueError("write local, anthropic:MODEL, openai:MODEL or table:FILE")
 

@@ -12,14 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from scipy.linalg import hadamard
 
 from narrative_pipeline.local.embedder import open_session
+from narrative_pipeline.local.onnx_graph import OnnxGraph, in_bytes
 
-# Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
-_WEIGHT_LIMIT = 63
 _BYTE_STEP, _BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
 _ROTATED_CHANNELS = 32
 
@@ -37,14 +35,11 @@ def load_classifier(folder: Path, max_tokens: int) -> Callable[[list[int]], np.n
     return classify
 
 
-class _Graph:
-    """Methods add nodes and return the name of their result."""
-
+class _Graph(OnnxGraph):
     def __init__(self, config: dict[str, Any], weights: Any, max_tokens: int) -> None:
-        self.config, self.weights, self.max_tokens = config, weights, max_tokens
+        super().__init__(config, weights)
+        self.max_tokens = max_tokens
         self.width, self.heads = config["hidden_size"], config["num_attention_heads"]
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
         self.distances = self._distance_vectors()
         self.tokens = self.op("Shape", "words", end=1)
 
@@ -55,15 +50,7 @@ class _Graph:
             hidden = self.layer(hidden, f"deberta.encoder.layer.{number}", number == layers - 1)
         pooled = self.gelu(self.op("Gemm", hidden, *self.parameters("pooler.dense"), transB=1))
         logits = self.op("Gemm", pooled, *self.parameters("classifier"), transB=1)
-        graph = helper.make_graph(
-            self.nodes,
-            "deberta",
-            [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["tokens", self.width])],
-            [helper.make_tensor_value_info(logits, TensorProto.FLOAT, None)],
-            self.constants,
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+        return self.serialized("words", ("tokens", self.width), logits)
 
     def layer(self, hidden: str, name: str, is_last: bool) -> str:
         context = self.attention(hidden, f"{name}.attention.self")
@@ -130,35 +117,10 @@ class _Graph:
 
     def product(self, quantized: tuple[str, str], weight: np.ndarray, bias: np.ndarray) -> str:
         values, token_scales = quantized
-        scales = np.abs(weight).max(axis=1) / _WEIGHT_LIMIT
-        rounded = np.rint(weight / scales[:, None]).astype(np.int8).T
+        rounded, scales = in_bytes(weight)
         inputs = (values, rounded, _BYTE_STEP, scales, _BYTE_ZERO)
         product = self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
         return self.op("Add", self.op("Mul", product, token_scales), bias)
-
-    def norm(self, values: str, name: str) -> str:
-        epsilon = self.config["layer_norm_eps"]
-        return self.op("LayerNormalization", values, *self.parameters(name), epsilon=epsilon)
-
-    def gelu(self, values: str) -> str:
-        return self.op("Gelu", values, domain="com.microsoft")
-
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        result = f"{kind}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [result], **attributes))
-        return result
-
-    def constant(self, value: Any) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
-
-    def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        return self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias")
-
-    def _tensor(self, name: str) -> np.ndarray:
-        return self.weights.get_tensor(name).astype(np.float32)
 
     def _distance_vectors(self) -> np.ndarray:
         """The vector of each distance from -max_tokens to max_tokens. Far ones share buckets."""
@@ -169,9 +131,7 @@ class _Graph:
         bucket = np.clip(distance, -exact, exact) + np.sign(distance) * np.ceil(
             beyond * (exact - 1)
         )
-        vectors = self._tensor("deberta.encoder.rel_embeddings.weight")[
-            buckets + bucket.astype(int)
-        ]
+        vectors = self.tensor("deberta.encoder.rel_embeddings.weight")[buckets + bucket.astype(int)]
         vectors -= vectors.mean(axis=1, keepdims=True)
         vectors /= np.sqrt(vectors.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
         gain, bias = self.parameters("deberta.encoder.LayerNorm")

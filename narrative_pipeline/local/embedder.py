@@ -12,6 +12,7 @@ from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError, require_extra
 from narrative_pipeline.local.installed import EMBEDDER_MODULES, has_local_models
 from narrative_pipeline.models.threads import in_threads
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.progress import progress, say
 from narrative_pipeline.store.cache import Cache
 
@@ -64,8 +65,7 @@ class Embedder:
         if missing:
             found |= self._compute(list(missing), list(missing.values()), cache)
         vectors = np.frombuffer(b"".join(found[key] for key in keys), np.float16)
-        vectors = vectors.reshape(-1, DIMENSIONS).astype(np.float32)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit_rows(vectors.reshape(-1, DIMENSIONS).astype(np.float32))
 
     def token_vectors(self, text: str) -> np.ndarray:
         """A row for each of the text's tokens, in its context."""
@@ -78,7 +78,7 @@ class Embedder:
         for vector, word in zip(vectors, words, strict=True):
             for token in self._tokenizer(word)[1:-1]:
                 vector += table[token : token + 1][0]
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return unit_rows(vectors)
 
     def _compute(self, keys: list[str], texts: Sequence[str], cache: Cache) -> dict[str, bytes]:
         tokenizer, network = self._tokenizer, self._network

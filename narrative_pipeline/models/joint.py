@@ -22,6 +22,7 @@ from narrative_pipeline.models.threads import serial_blas
 from narrative_pipeline.models.topic_choices import sample_rows
 from narrative_pipeline.models.topic_kernels import padded, posterior_counts
 from narrative_pipeline.models.topics import TopicModel
+from narrative_pipeline.models.vectors import scaled_rows
 
 Matrix: TypeAlias = sparse.sparray | np.ndarray
 
@@ -249,8 +250,7 @@ def _as_counts(counts: Matrix | None) -> sparse.csr_array:
 
 def _capped(counts: sparse.csr_array) -> sparse.csr_array:
     scales = (MOST_WORDS / np.maximum(counts.sum(axis=1), MOST_WORDS)).astype(np.float32)
-    data = counts.data * np.repeat(scales, np.diff(counts.indptr))
-    return sparse.csr_array((data, counts.indices, counts.indptr), counts.shape)
+    return scaled_rows(counts, scales)
 
 
 def _topics(by_word: np.ndarray) -> np.ndarray:

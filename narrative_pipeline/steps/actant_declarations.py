@@ -3,7 +3,7 @@
 from typing import Any
 
 from narrative_pipeline.actants.settings import actor_file
-from narrative_pipeline.llm.settings import is_language_model
+from narrative_pipeline.llm.settings import is_language_model, table_file
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.gates import Check
 from narrative_pipeline.steps.node import Node
@@ -47,8 +47,7 @@ def role_reader(node: Node) -> str:
 
 
 def role_table(node: Node) -> str | None:
-    kind, _, name = role_reader(node).partition(":")
-    return name if kind == "table" else None
+    return table_file(role_reader(node))
 
 
 def selecting_table(node: Node) -> list[str | None]:

@@ -9,8 +9,7 @@ from narrative_pipeline.steps.rows import Rows
 
 
 def distance(graph: Graph, study: str, first: str, second: str) -> Distance:
-    studies = [name for name, settings in graph.settings.studies.items() if settings.actants]
-    node = graph.node(choose(study, studies, "study with actants"), "actant_map")
+    node = graph.node(graph.settings.only_study(study, "actants"), "actant_map")
     context = Context(node, graph.store.manifest())
     mapped, named = context.released("actant_map"), context.released("actants")
     if not mapped or not named:

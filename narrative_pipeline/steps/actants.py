@@ -19,7 +19,7 @@ from narrative_pipeline.steps import actant_declarations as declared
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.actant_declarations import role_reader, role_table
 from narrative_pipeline.steps.context import Context
-from narrative_pipeline.steps.corpus import commonest
+from narrative_pipeline.steps.measures import commonest, left_undone
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.frames import schema_of
 from narrative_pipeline.store.tables.actants import ACTANTS, FAILED_ACTANTS
@@ -67,7 +67,6 @@ def actant_roles(context: Context) -> Output:
         facts["stopped"] = casting.stopped
     if notice := _left_out(context, caster, len(chosen), len(casts)):
         facts["notice"] = notice
-    retrying = sum(failure.will_retry for failure in casting.failures)
     return Output(
         {FAILED_ACTANTS: failures.sort("document_id")},
         {"casts": casts},
@@ -80,8 +79,7 @@ def actant_roles(context: Context) -> Output:
         },
         details={declared.FAILED_CASTS: commonest(failures["reason"])},
         refitted=_changes_the_map(context, casts),
-        unfinished=casting.stopped
-        or (f"{retrying} documents will be tried again by the next run" if retrying else None),
+        unfinished=left_undone(casting.stopped, (one.will_retry for one in casting.failures)),
     )
 
 

@@ -58,8 +58,8 @@ class Inputs:
                     self._add_file(name, prefix)
             if node.step.name == "question_set":
                 self._add_file(question_file(node))
-                if node.reader.startswith("table:"):
-                    self._add_file(node.reader.removeprefix("table:"), prefix="table:")
+                if node.answer_file:
+                    self._add_file(node.answer_file, prefix="table:")
                 if node.study.validation:
                     self._add_file(node.study.validation)
 

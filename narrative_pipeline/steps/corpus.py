@@ -8,6 +8,7 @@ from narrative_pipeline.corpus.loading import load_corpus
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.context import Context
 from narrative_pipeline.steps.graph import cell_name
+from narrative_pipeline.steps.measures import commonest
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.frames import add_table, scan
 from narrative_pipeline.store.tables.corpus import DOCUMENTS, REJECTED_DOCUMENTS
@@ -56,10 +57,6 @@ def read_files(context: Context) -> Output:
     }
     output.details[gates.REJECTED_SHARE] = commonest(corpus.rejected["reason"])
     return output
-
-
-def commonest(reasons: pl.Series) -> str:
-    return f"most often: {reasons.mode().sort()[0]}" if len(reasons) else ""
 
 
 def _content(rows: pl.DataFrame) -> str:

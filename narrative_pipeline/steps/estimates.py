@@ -5,6 +5,7 @@ from operator import attrgetter
 import numpy as np
 import polars as pl
 
+from narrative_pipeline.corpus.indexed import originals
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.models.narratives import NarrativeModel
 from narrative_pipeline.steps import gates
@@ -15,7 +16,6 @@ from narrative_pipeline.store.tables.corpus import DOCUMENTS
 from narrative_pipeline.store.tables.estimates import AGREEMENT, CONFUSION
 from narrative_pipeline.store.tables.study import ANSWERS
 from narrative_pipeline.study.answers import MISSING, encode_answers
-from narrative_pipeline.study.estimates.cells import originals
 from narrative_pipeline.study.estimates.outcomes import Sample
 from narrative_pipeline.study.estimates.tables import as_declared, estimate, usual_speaker
 from narrative_pipeline.study.extrapolation import Prediction
@@ -100,7 +100,7 @@ def _read_more(context: Context, rows: np.ndarray, output: Output) -> np.ndarray
     """The reader's codes for validated documents that were not drawn. They train nothing."""
     ids = context.index["document_id"].gather(rows)
     allowed = max(context.node.study.documents, MOST_EXTRA_READS)
-    if len(ids) > allowed and not context.node.reader.startswith("table:"):
+    if len(ids) > allowed and not context.node.answer_file:
         raise UserError(
             f"validation: names {len(ids):,} documents that were not read, and the reader would "
             f"have to answer them all: keep a random {allowed:,}, or raise documents:"

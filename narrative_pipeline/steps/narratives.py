@@ -6,12 +6,12 @@ import polars as pl
 from narrative_pipeline.models.narratives import NarrativeModel
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.measures import drift
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.tables.study import ANSWERS, NARRATIVE_ANSWERS
 from narrative_pipeline.study.answers import MISSING
 from narrative_pipeline.study.questions import answer_columns, answer_counts
 
-FEWEST_FOR_DRIFT = 5
 POOR_FIT_QUANTILE = 0.05
 
 
@@ -62,18 +62,14 @@ def narrative_model(context: Context) -> Output:
             gates.TWIN_NARRATIVES: (
                 None if study.narratives == "auto" else study.narratives - model.n_narratives_
             ),
-            gates.NARRATIVE_DRIFT: _drift(model, codes[addressing], late[addressing]),
+            gates.NARRATIVE_DRIFT: drift(
+                lambda: model.score_documents(codes[addressing]),
+                late[addressing],
+                POOR_FIT_QUANTILE,
+            ),
         },
         details={
             gates.CONSTANT_QUESTIONS: ", ".join(constant),
             gates.READ_SHARE: reading.get("stopped", ""),
         },
     )
-
-
-def _drift(model: NarrativeModel, codes: np.ndarray, late: np.ndarray) -> float | None:
-    """The share of later documents whose answers fit worse than nearly all of the fitted ones."""
-    if late.sum() < FEWEST_FOR_DRIFT or late.all():
-        return None
-    fits = model.score_documents(codes)
-    return float(np.mean(fits[late] < np.quantile(fits[~late], POOR_FIT_QUANTILE)))

@@ -11,6 +11,8 @@ from narrative_pipeline.actants.settings import ActantSettings
 from narrative_pipeline.config import ProjectSettings, StudySettings
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError
+from narrative_pipeline.llm.settings import table_file
+from narrative_pipeline.local.installed import has_local_models
 from narrative_pipeline.steps.step import Step
 from narrative_pipeline.store.files import file_digest
 from narrative_pipeline.store.manifest import Manifest, Result
@@ -42,6 +44,15 @@ class Node:
     @property
     def reader(self) -> str:
         return self.project.reader(self.study_name or "")
+
+    @property
+    def answer_file(self) -> str | None:
+        return table_file(self.reader)
+
+    @property
+    def embedder_setting(self) -> str:
+        """Installing the local extra changes results as much as a setting does."""
+        return self.project.models.embedder if has_local_models() else "none"
 
     @property
     def actants(self) -> ActantSettings:

@@ -27,12 +27,9 @@ class PublishedStudy:
     @classmethod
     def open(cls, root: Path, name: str | None, sql: Query) -> Self:
         """The study named, or the project's only one."""
-        listed = load_settings(root).studies.items()
-        studies = {key: study for key, study in listed if "narratives" in study.methods}
-        if name is None and len(studies) != 1:
-            raise UserError(f"Name a study with --study; there are: {', '.join(studies) or 'none'}")
-        name = choose(name or next(iter(studies)), studies, "study of narratives")
-        return cls(name, studies[name], sql)
+        settings = load_settings(root)
+        name = settings.only_study(name, "narratives")
+        return cls(name, settings.studies[name], sql)
 
     def write_sheet(self, path: Path, size: int = 100, seed: int = 0) -> int:
         """Write a blind coding sheet for some of the read documents, and say for how many."""

@@ -9,7 +9,7 @@ from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.settings import is_language_model
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.context import Context
-from narrative_pipeline.steps.corpus import commonest
+from narrative_pipeline.steps.measures import commonest, left_undone
 from narrative_pipeline.steps.rounds import is_settled
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.frames import schema_of
@@ -37,7 +37,7 @@ def open_reader(context: Context) -> Reader:
         return LocalReader(context.embedder, context.store.cache, passages, node.study.interest)
     from narrative_pipeline.study.table_reader import TableReader
 
-    return TableReader(node.path(node.reader.removeprefix("table:")))
+    return TableReader(node.path(str(node.answer_file)))
 
 
 def may_retry(context: Context) -> bool:
@@ -49,7 +49,7 @@ def may_retry(context: Context) -> bool:
 
 def read_part(context: Context, part: slice) -> None:
     # A table is looked up and saves nothing, so there is no work to share.
-    if not context.node.reader.startswith("table:"):
+    if not context.node.answer_file:
         chosen = context.table(SELECTED_DOCUMENTS)["document_id"][part]
         open_reader(context).read(context.documents_named(chosen), context.questions)
 
@@ -64,7 +64,6 @@ def answer_table(context: Context) -> Output:
     failures = _frame(reading.failures, FAILED_ANSWERS).sort("document_id")
     spoken = answers.filter(pl.col("answer") != NOT_ADDRESSED)
     read = answers["document_id"].n_unique()
-    retrying = sum(failure.will_retry for failure in reading.failures)
     facts = {
         "documents_in": len(chosen),
         "documents_out": read,
@@ -85,10 +84,7 @@ def answer_table(context: Context) -> Output:
         },
         details={gates.FAILED_SHARE: commonest(failures["reason"])},
         refitted=_changes_the_fit(context, answers, chosen),
-        unfinished=reading.stopped
-        or (
-            f"{retrying} unread documents will be tried again by the next run" if retrying else None
-        ),
+        unfinished=left_undone(reading.stopped, (one.will_retry for one in reading.failures)),
     )
 
 

@@ -41,7 +41,7 @@ def refine(graph: Graph, study: str | None) -> dict[str, Refinement]:
         raise UserError("Refining needs an analyst: set models.analyst in narratives.yaml")
     manifest = graph.store.manifest()
     for node in reports:
-        if node.reader.startswith("table:"):
+        if node.answer_file:
             raise UserError(
                 f"The study '{node.study_name}' takes its answers from a table, which cannot "
                 "answer new questions: give it another reader, or choose a study with --study"

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath  # takes either kind of slash
 
 import polars as pl
 
+from narrative_pipeline.llm.settings import table_file
 from narrative_pipeline.report.findings import findings
 from narrative_pipeline.report.page import render_report
 from narrative_pipeline.report.view import StudyView
@@ -67,6 +68,6 @@ def _without_folders(name: str, value: object) -> object:
         return {key: _without_folders(key, item) for key, item in value.items()}
     if not isinstance(value, str):
         return value
-    if name == "reader" and value.startswith("table:"):
-        return f"table:{PureWindowsPath(value.removeprefix('table:')).name}"
+    if name == "reader" and (table := table_file(value)):
+        return f"table:{PureWindowsPath(table).name}"
     return PureWindowsPath(value).name if name in FILE_SETTINGS else value

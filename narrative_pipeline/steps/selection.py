@@ -67,7 +67,7 @@ def _fit_relevance(context: Context) -> tuple[RelevanceModel, dict[str, object]]
     )
     facts: dict[str, object] = {
         "embedder": embedder.name if embedder else "none",
-        "_languages": context.languages,
+        "_languages": context.embedded_languages,
     }
     if terms:
         facts |= {"search_terms": terms, "topics_chosen": list(topic_ids)}

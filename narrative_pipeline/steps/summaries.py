@@ -20,8 +20,8 @@ from narrative_pipeline.store.tables.study import (
 from narrative_pipeline.study.summaries import Summaries, summarise_plainly
 
 
-def narrative_summaries(context: Context) -> Output:
-    summaries = summarise_plainly(
+def plain_summaries(context: Context) -> Summaries:
+    return summarise_plainly(
         context.questions,
         context.table(NARRATIVE_ANSWERS),
         context.scan(DOCUMENT_NARRATIVES).filter("is_read").collect(),
@@ -29,6 +29,10 @@ def narrative_summaries(context: Context) -> Output:
         context.index,
         context.load("narrative_model", "model", NarrativeModel).stability_,
     )
+
+
+def narrative_summaries(context: Context) -> Output:
+    summaries = plain_summaries(context)
     facts, kept = {"written_by": "the most telling answers"}, context.kept
     if kept and not kept.unfinished:
         words = context.table(NARRATIVES, kept), context.table(NARRATIVE_CLAIMS, kept)

@@ -9,8 +9,8 @@ import polars as pl
 from narrative_pipeline.llm.messages import Failure
 from narrative_pipeline.steps import taxonomy_declarations as declared
 from narrative_pipeline.steps.context import Context
-from narrative_pipeline.steps.corpus import commonest
 from narrative_pipeline.steps.gates import Check
+from narrative_pipeline.steps.measures import commonest, left_undone
 from narrative_pipeline.steps.rows import Rows
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.steps.taxonomy_scores import FirstStage
@@ -79,11 +79,10 @@ def _account(
     output: Output, check: Check, failures: Collection[Failure], asked: int, stopped: str | None
 ) -> None:
     output.measures[check] = len(failures) / max(asked, 1)
-    output.details[check] = commonest(pl.Series("reason", [f.reason for f in failures], pl.String))
+    output.details[check] = commonest([failure.reason for failure in failures])
+    output.unfinished = left_undone(stopped, (failure.will_retry for failure in failures))
     if stopped:
-        output.unfinished = output.facts["stopped"] = stopped
-    elif retrying := sum(failure.will_retry for failure in failures):
-        output.unfinished = f"{retrying} documents will be tried again by the next run"
+        output.facts["stopped"] = stopped
 
 
 def explanations(context: Context) -> Output:

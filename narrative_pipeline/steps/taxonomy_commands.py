@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from narrative_pipeline.errors import UserError, choose
+from narrative_pipeline.errors import UserError
 from narrative_pipeline.steps.context import Context
 from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.steps.planning import stale_nodes
+from narrative_pipeline.steps.summaries import plain_summaries
 from narrative_pipeline.steps.taxonomy_scores import FirstStage
 from narrative_pipeline.store.files import replacing
 from narrative_pipeline.store.tables import study as tables
 from narrative_pipeline.store.tables.taxonomy import EXPLANATIONS, TAXONOMY_LABELS
-from narrative_pipeline.study.summaries import summarise_plainly
 from narrative_pipeline.taxonomy.discovered import as_taxonomy
 from narrative_pipeline.taxonomy.evaluation import bert_score, evaluate
 from narrative_pipeline.taxonomy.files import YAML_SUFFIXES, dump_taxonomy
@@ -104,14 +104,7 @@ def save_taxonomy(graph: Graph, study: str | None, path: Path) -> int:
     if path.suffix.lower() not in YAML_SUFFIXES or path.exists():
         raise UserError(f"{path} exists already or does not end in .yaml: name a new YAML file")
     context = _finished(graph, study, "narratives")
-    telling = summarise_plainly(
-        context.questions,
-        context.table(tables.NARRATIVE_ANSWERS),
-        context.scan(tables.DOCUMENT_NARRATIVES).filter("is_read").collect(),
-        context.table(tables.ANSWERS),
-        context.index,
-        None,
-    ).telling
+    telling = plain_summaries(context).telling
     named, quotes = context.table(tables.NARRATIVES), context.table(tables.NARRATIVE_QUOTES)
     taxonomy = as_taxonomy(named, telling, quotes)
     with replacing(path) as draft:
@@ -120,15 +113,7 @@ def save_taxonomy(graph: Graph, study: str | None, path: Path) -> int:
 
 
 def _finished(graph: Graph, study: str | None, method: str) -> Context:
-    """The study named, or the only one with the method."""
-    studies = [name for name, own in graph.settings.studies.items() if method in own.methods]
-    if study is None and len(studies) != 1:
-        known = ", ".join(studies) or "none"
-        raise UserError(f"Name a study with --study; those with {method} are: {known}")
-    study, manifest = (
-        choose(study or studies[0], studies, f"{method} study"),
-        graph.store.manifest(),
-    )
+    study, manifest = graph.settings.only_study(study, method), graph.store.manifest()
     if stale_nodes(graph.select(study), manifest):
         raise UserError(f"The study '{study}' is not up to date: run narratives run first")
     return Context(graph.node(study, "report"), manifest)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from narrative_pipeline.local.installed import has_local_models
 from narrative_pipeline.steps.gates import Check
 from narrative_pipeline.steps.node import Node
 from narrative_pipeline.steps.step import Step
@@ -47,7 +46,7 @@ def _first_stage(node: Node) -> Any:
     return (
         [node.content(name, "taxonomy:") for name in settings.files],
         settings.model_dump(include={"classifier", "encoder", "epochs"}),
-        node.project.models.embedder if has_local_models() else "none",
+        node.embedder_setting,
     )
 
 

@@ -5,12 +5,12 @@ import polars as pl
 
 from narrative_pipeline.steps import gates
 from narrative_pipeline.steps.context import Context
+from narrative_pipeline.steps.measures import drift
 from narrative_pipeline.steps.rows import Rows, in_parts
 from narrative_pipeline.steps.step import Output
 from narrative_pipeline.store.tables.corpus import DOCUMENT_TOPICS, TOPICS
 from narrative_pipeline.study.topics import Topics, fit_topics
 
-FEWEST_FOR_DRIFT = 5
 POOR_FIT_QUANTILE = 0.02
 
 
@@ -30,7 +30,7 @@ def topic_model(context: Context) -> Output:
         )
         fitted, facts = (
             index.select("document_id"),
-            {"_languages": context.languages, "notes": topics.notes},
+            {"_languages": context.embedded_languages, "notes": topics.notes},
         )
     table = topics.table()
     vocabulary_suffices = len(topics.vocabulary) >= 2
@@ -65,16 +65,15 @@ def topic_model(context: Context) -> Output:
             gates.VOCABULARY: len(topics.vocabulary),
             gates.TOPIC_CONVERGENCE: topics.converged,
             gates.TOPIC_COHERENCE: table.select(pl.mean("npmi")).item(),
-            gates.TOPIC_DRIFT: _drift(context, topics, late),
+            gates.TOPIC_DRIFT: drift(
+                lambda: _known_share(context, topics), late, POOR_FIT_QUANTILE
+            ),
         },
     )
 
 
-def _drift(context: Context, topics: Topics, late: np.ndarray) -> float | None:
-    """The share of later documents with more unknown words than nearly all of the fitted ones."""
-    if late.sum() < FEWEST_FOR_DRIFT or late.all():
-        return None
+def _known_share(context: Context, topics: Topics) -> np.ndarray:
+    """How much of each document is in words that the topics know."""
     lengths = np.maximum(context.counts.matrix.sum(axis=1), 1)
     known_word = pl.Series(context.counts.vocabulary).is_in(list(topics.vocabulary)).to_numpy()
-    known = (context.counts.matrix @ known_word.astype(np.int32)) / lengths
-    return float(np.mean(known[late] < np.quantile(known[~late], POOR_FIT_QUANTILE)))
+    return (context.counts.matrix @ known_word.astype(np.int32)) / lengths

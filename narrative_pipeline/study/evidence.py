@@ -9,20 +9,21 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from xxhash import xxh32_intdigest
 
+from narrative_pipeline.corpus.batching import text_sizes
 from narrative_pipeline.corpus.counts import row_index
 from narrative_pipeline.corpus.indexed import IndexedCorpus
 from narrative_pipeline.corpus.passages import PASSAGE_BYTES
 from narrative_pipeline.local.embedder import Embedder
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.models.threads import serial_blas
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.study.passage_set import (
     PassageSet,
     affordable,
-    batches,
     draw_documents,
-    text_sizes,
+    splittable,
 )
-from narrative_pipeline.study.passage_vectors import PassageVectors, unit_rows
+from narrative_pipeline.study.passage_vectors import PassageVectors
 from narrative_pipeline.study.questions import Question
 from narrative_pipeline.study.relevance import EMBEDDED_BYTES, Relevance
 
@@ -80,7 +81,7 @@ class EvidenceModel(Saveable):
         documents = corpus.documents
         self._fit_metadata(documents, metadata)
         subject = np.flatnonzero(_has_passages(documents, relevance))
-        sizes = np.maximum(text_sizes(documents)[subject], 300)
+        sizes = np.maximum(text_sizes(documents["text"])[subject], 300)
         drawn, stands_for = draw_documents(sizes, np.ones(len(subject)), _FITTED_BYTES)
         passages = _subject_passages(documents[subject[drawn]], relevance)
 
@@ -115,7 +116,7 @@ class EvidenceModel(Saveable):
     ) -> Evidence:
         parts = []
         with serial_blas():
-            for rows in batches(corpus.documents):
+            for rows in splittable(corpus.documents):
                 theirs = Relevance(relevance.scores[rows], relevance.passages)
                 parts.append(self._gather(corpus.documents[rows], theirs, embedder))
         return Evidence.stack(parts)
@@ -128,7 +129,7 @@ class EvidenceModel(Saveable):
         scores = passages.frame["score"].to_numpy()
         mass = np.bincount(passages.rows, scores, count)
         part = np.bincount(passages.rows, scores * passages.sizes, count)
-        part = part / np.maximum(text_sizes(documents), 1)
+        part = part / np.maximum(text_sizes(documents["text"]), 1)
         amount = np.column_stack([relevance.scores, np.log1p(mass), np.sqrt(part)])
 
         passages, weighed, priority = self._choose(passages)

@@ -37,7 +37,6 @@ class Extrapolation(Saveable):
         codes: np.ndarray,
         n_answers: AnswerCounts,
         narratives: NarrativeModel,
-        weights: np.ndarray,
         seed: int,
     ) -> None:
         self.model = AnswerRegression(n_answers)
@@ -56,12 +55,12 @@ class Extrapolation(Saveable):
         log_odds = np.zeros((len(read), len(self.model.columns)), np.float32)
         for fold in np.unique(folds):
             rest = folds != fold
-            model = _fit(n_answers, _rows(features, rest), given[rest], weights[rest])
+            model = _fit(n_answers, _rows(features, rest), given[rest])
             log_odds[~rest] = model.parts(_rows(features, ~rest)).sum(axis=0)
-        self.model = _fit(n_answers, features, given, weights)
+        self.model = _fit(n_answers, features, given)
 
         answers = self._answers(log_odds, read)
-        self._fit_narratives(answers, codes, narratives, weights)
+        self._fit_narratives(answers, codes, narratives)
         self.held_out = self._with_narratives(answers)
 
     def predict(self, evidence: Evidence) -> Prediction:
@@ -113,7 +112,7 @@ class Extrapolation(Saveable):
         ]
 
     def _fit_narratives(
-        self, answers: np.ndarray, codes: np.ndarray, model: NarrativeModel, weights: np.ndarray
+        self, answers: np.ndarray, codes: np.ndarray, model: NarrativeModel
     ) -> None:
         """Shares and salience follow from the predicted answers, recalibrated on held-out ones."""
         lone = np.zeros((len(self.model.columns), codes.shape[1]), np.int8)
@@ -123,9 +122,9 @@ class Extrapolation(Saveable):
         self.lone_salience = float(model.salience(lone[:1])[0])
         shares, salience = self._implied(answers)
         found = model.salience(codes) * (codes >= 0).any(axis=1)
-        self.share_fit = _recalibrate(shares, model.transform(codes), weights * found, 0.8)
+        self.share_fit = _recalibrate(shares, model.transform(codes), found, 0.8)
         both = np.column_stack([1 - found, found])
-        self.salience_fit = _recalibrate(salience, both, weights * (codes >= 0).any(axis=1), 0.15)
+        self.salience_fit = _recalibrate(salience, both, codes.max(axis=1) >= 0, 0.15)
 
     def _implied(self, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shares, and the salience and its complement, if answers were independent."""
@@ -149,16 +148,11 @@ def fit_extrapolation(
     codes: np.ndarray,
     n_answers: AnswerCounts,
     narrative_model: NarrativeModel,
-    weights: np.ndarray | None = None,
     seed: int = 0,
 ) -> Extrapolation:
-    """`weights`, on any scale, say how many documents each read one stands for."""
-    # Documents are drawn by their evidence, which the fit conditions on, so it is unbiased without
-    # weights. Their square root leans it towards the unread documents at little cost in variance.
-    weights = np.ones(len(codes)) if weights is None else np.sqrt(weights)
-    weights = weights * (len(codes) / max(weights.sum(), 1e-12))
+    """The draw follows the evidence, which the fit conditions on, so it needs no weights."""
     with serial_blas():
-        return Extrapolation(evidence_of_read, codes, n_answers, narrative_model, weights, seed)
+        return Extrapolation(evidence_of_read, codes, n_answers, narrative_model, seed)
 
 
 def _amounts(evidence: Evidence) -> np.ndarray:
@@ -171,7 +165,7 @@ def _rows(features: list[np.ndarray], chosen: np.ndarray) -> list[np.ndarray]:
 
 
 def _fit(
-    n_answers: AnswerCounts, features: list[np.ndarray], given: np.ndarray, weights: np.ndarray
+    n_answers: AnswerCounts, features: list[np.ndarray], given: np.ndarray
 ) -> AnswerRegression:
     model = AnswerRegression(n_answers)
     # Options that the same documents choose belong to one narrative, and share their weights.
@@ -186,7 +180,7 @@ def _fit(
         Block(model.shared(0.4, 0.12, 0.08), _MATCH),
         Block(model.shared(0.2, 0.6, 0.65) + 0.25 * together / np.outer(spread, spread)),
     ]
-    return model.fit(features, priors, given, weights)
+    return model.fit(features, priors, given, np.ones(len(given)))
 
 
 def _recalibrate(

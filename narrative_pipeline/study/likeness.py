@@ -4,8 +4,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.study.evidence import Evidence
-from narrative_pipeline.study.passage_vectors import unit_rows
 
 _LANDMARKS = 700
 _RANK = 160

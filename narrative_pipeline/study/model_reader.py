@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import polars as pl
 
 from narrative_pipeline.llm.client import LanguageModel
-from narrative_pipeline.llm.messages import Estimate, Failure, Problem, Request
+from narrative_pipeline.llm.messages import Estimate, Failure, Problem
+from narrative_pipeline.llm.parts import Results, ask_in_parts, estimate_unpaid, problems
 from narrative_pipeline.study.answers import Answer, FailedDocument, Reading
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 from narrative_pipeline.study.reading_parts import Finding, Part, question_key
 from narrative_pipeline.study.reading_plan import ReadingPlan
-
-Results = list[tuple[Part, Any]]  # each with its findings, a Failure or None
 
 
 class ModelReader:
@@ -26,9 +24,12 @@ class ModelReader:
         first_ids = {text: document_id for document_id, text in reversed(rows)}
         texts = {text: first_ids[text] for _, text in rows}
         plan = ReadingPlan(self.model, questions)
-        results: dict[str, Results] = {}
+        results: dict[str, Results[Part]] = {}
         while True:
-            stopped = self._ask(plan, texts, results)
+            found, stopped = ask_in_parts(
+                self.model, list(texts.items()), plan.parts, "Reading", self._retry
+            )
+            results |= zip(texts, found, strict=True)
             texts = {text: texts[text] for text in texts if _too_large(plan, results[text])}
             if stopped or not texts:
                 break
@@ -52,51 +53,24 @@ class ModelReader:
         self, documents: pl.DataFrame, questions: Sequence[Question]
     ) -> tuple[int, Estimate]:
         """How many of the documents `read` would send, and what that would take."""
-        plan = ReadingPlan(self.model, questions)
-        unread: set[str | None] = set()
-
-        def unpaid() -> Iterator[Request[Any]]:
-            for document_id, text in documents["document_id", "text"].iter_rows():
-                with self.model.ledger() as ledger:
-                    planned = plan.parts(ledger, text, document_id)
-                    requests = [
-                        request for _, request in planned if not ledger.is_paid(request.key)
-                    ]
-                unread.update(request.subject for request in requests)
-                yield from requests
-
-        estimate = self.model.estimate(unpaid())
-        return len(unread), estimate
-
-    def _ask(
-        self, plan: ReadingPlan, texts: dict[str, str], results: dict[str, Results]
-    ) -> str | None:
-        asked: list[tuple[str, Part]] = []
-
-        def requests() -> Iterator[Request[Any]]:
-            for text, document_id in texts.items():
-                results[text] = []
-                with self.model.ledger() as ledger:
-                    planned = plan.parts(ledger, text, document_id)
-                for part, request in planned:
-                    asked.append((text, part))
-                    yield request
-
-        replies = self.model.ask_many(requests(), "Reading", len(texts), self._retry)
-        for (text, part), result in zip(asked, replies.results, strict=True):
-            results[text].append((part, result))
-        return replies.stopped
+        plan, rows = (
+            ReadingPlan(self.model, questions),
+            documents["text", "document_id"].iter_rows(),
+        )
+        return estimate_unpaid(
+            self.model, (request for row in rows for _, request in plan.parts(row))
+        )
 
 
-def _too_large(plan: ReadingPlan, results: Results) -> bool:
-    problems = {r.problem: part for part, r in results if isinstance(r, Failure)}
-    if Problem.TOO_COMPLEX in problems:
-        plan.ask_fewer(problems[Problem.TOO_COMPLEX].sheet)
-    return Problem.TOO_COMPLEX in problems or Problem.TOO_LONG in problems
+def _too_large(plan: ReadingPlan, results: Results[Part]) -> bool:
+    found = problems(results)
+    if Problem.TOO_COMPLEX in found:
+        plan.ask_fewer(found[Problem.TOO_COMPLEX].sheet)
+    return Problem.TOO_COMPLEX in found or Problem.TOO_LONG in found
 
 
 def _answers(
-    document_id: str, text: str, results: Results, keys: dict[str, str]
+    document_id: str, text: str, results: Results[Part], keys: dict[str, str]
 ) -> Iterator[Answer]:
     """Answers to those of the questions, given as key by id, that have met the whole text."""
     read = [(part, found) for part, found in results if isinstance(found, dict)]

@@ -1,6 +1,6 @@
 """Passages of many documents as arrays, and the rule for which of them are worth embedding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 from xxhash import xxh32_intdigest
 
+from narrative_pipeline.corpus.batching import batches
 from narrative_pipeline.corpus.counts import Counts, count_words, stack_counts
 from narrative_pipeline.corpus.passages import PASSAGE_BYTES, passage_spans, sentence_spans
 from narrative_pipeline.corpus.stop_words import is_content
@@ -128,12 +129,6 @@ def draw_documents(
     return rows, 1 / np.minimum(1, appeal[rows] * keys[order[min(taken, len(order) - 1)]])
 
 
-def text_sizes(documents: pl.DataFrame) -> np.ndarray:
-    return documents["text"].str.len_bytes().to_numpy().astype(np.int64)
-
-
-def batches(documents: pl.DataFrame) -> Iterator[slice]:
-    """Runs of documents small enough to split into passages at once; at least one."""
-    cost = np.cumsum(np.maximum(text_sizes(documents), _BATCH_BYTES // _BATCH_DOCUMENTS))
-    edges = [0, *(np.flatnonzero(np.diff(cost // _BATCH_BYTES)) + 1).tolist(), len(documents)]
-    return map(slice, edges, edges[1:])
+def splittable(documents: pl.DataFrame) -> list[slice]:
+    """Runs of documents small enough to split into passages at once."""
+    return batches(documents["text"], _BATCH_BYTES, _BATCH_DOCUMENTS)

@@ -7,6 +7,7 @@ import polars as pl
 from scipy import linalg, sparse
 
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.study.passage_set import PassageSet
 
 _VOCABULARY = 10_000
@@ -64,11 +65,3 @@ class PassageVectors(Saveable):
         if embeddings is None:
             return factors
         return np.hstack([(1 - _FACTORS_PART) ** 0.5 * embeddings, _FACTORS_PART**0.5 * factors])
-
-
-def unit_rows(matrix: np.ndarray | sparse.csr_array) -> np.ndarray | sparse.csr_array:
-    """Rows of length 1; rows of zeros stay as they are."""
-    scale = 1 / np.maximum(np.sqrt((matrix * matrix).sum(axis=1)), 1e-9)
-    if sparse.issparse(matrix):
-        return sparse.diags_array(scale, format="csr") @ matrix
-    return matrix * scale[:, None]

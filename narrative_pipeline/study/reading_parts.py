@@ -2,22 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
+from narrative_pipeline.corpus.passages import Span
 from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.digest import digest
-from narrative_pipeline.llm.messages import estimate_tokens
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 
 TOKENS_PER_ANSWER = 100
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-_BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"[.!?؟।]\s+|[。！？]", r"\s")]
-Span = tuple[int, int]
 Text = Annotated[str, BeforeValidator(lambda value: value or "")]
 
 
@@ -94,19 +92,3 @@ def gaps(
         if missed:
             open_questions[tuple(missed)].append(key)
     return open_questions
-
-
-def cut(text: str, span: Span, tokens: int) -> Iterator[Span]:
-    """Stretches of at most so many tokens that tile the span, ending at a break where they can."""
-    start, stop = span
-    while start < stop:
-        end = min(stop, start + 4 * tokens)
-        while (size := estimate_tokens(text[start:end])) > tokens:
-            end = start + (end - start) * tokens // (size + 1)
-        if end < stop:
-            for pattern in _BREAKS:
-                if found := list(pattern.finditer(text, start + (end - start) * 2 // 3, end)):
-                    end = found[-1].end()
-                    break
-        yield start, end
-        start = end

@@ -8,13 +8,13 @@ from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.client import LanguageModel
 from narrative_pipeline.llm.ledger_writer import LedgerWriter
 from narrative_pipeline.llm.messages import Request
+from narrative_pipeline.llm.parts import LEAST_TEXT_TOKENS, cut
 from narrative_pipeline.study.questions import Question
-from narrative_pipeline.study.reading_parts import Part, Sheet, cut, gaps, question_key
+from narrative_pipeline.study.reading_parts import Part, Sheet, gaps, question_key
 
 PROMPT = "read"
 MOST_OPTIONS = 1000  # in one schema, at OpenAI
 MOST_QUESTIONS = 80
-LEAST_TEXT_TOKENS = 100
 # Tokens are estimated, and some texts take more than most.
 SAFETY = 0.75
 
@@ -63,10 +63,14 @@ class ReadingPlan:
             keep=lambda reply: sheet.findings(text, reply),
         )
 
-    def parts(
+    def parts(self, text_and_id: tuple[str, str]) -> list[tuple[Part, Request[Any]]]:
+        """Every part of a document that the questions need, paid for or not."""
+        with self._model.ledger() as ledger:
+            return self._parts(ledger, *text_and_id)
+
+    def _parts(
         self, ledger: LedgerWriter, text: str, document_id: str
     ) -> list[tuple[Part, Request[Any]]]:
-        """Every part that the questions need, paid for or not."""
         note = digest("parts", self._model.spec, self._model.prompt(PROMPT).digest, text)
         noted = ledger.note(note, [])
         paid = [entry for entry in noted if ledger.is_paid(entry[0])]

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from narrative_pipeline.corpus.batching import text_sizes
 from narrative_pipeline.corpus.indexed import IndexedCorpus
 from narrative_pipeline.local.embedder import Embedder
 from narrative_pipeline.models.saving import Saveable
@@ -21,9 +22,8 @@ from narrative_pipeline.study.interest import find_interest
 from narrative_pipeline.study.passage_set import (
     PassageSet,
     affordable,
-    batches,
     draw_documents,
-    text_sizes,
+    splittable,
 )
 
 EMBEDDED_BYTES = 700_000  # about 1,500 full passages
@@ -50,7 +50,9 @@ class RelevanceModel(Saveable):
 
     def score(self, corpus: IndexedCorpus, embedder: Embedder | None) -> Relevance:
         with serial_blas():
-            parts = [self._score(corpus.take(rows), embedder) for rows in batches(corpus.documents)]
+            parts = [
+                self._score(corpus.take(rows), embedder) for rows in splittable(corpus.documents)
+            ]
         return Relevance(
             np.concatenate([part.scores for part in parts]),
             pl.concat([part.passages for part in parts]),
@@ -87,7 +89,7 @@ class RelevanceModel(Saveable):
         self.unmatched = self.words.unmatched
         named = self.words.coverage(corpus.counts.over(self.words.vocabulary)).max(axis=1) ** 2
         rows, stands_for = draw_documents(
-            np.maximum(text_sizes(corpus.documents), 300),
+            np.maximum(text_sizes(corpus.documents["text"]), 300),
             named + named.mean() + 1e-6,
             _FITTED_BYTES,
         )

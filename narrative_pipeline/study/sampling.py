@@ -21,19 +21,19 @@ class Design(Saveable):
     """Who was drawn in which round, and what everyone's chance was. Rows follow an id list."""
 
     def __init__(self, keys: np.ndarray, chances: sparse.csr_array, rounds: np.ndarray) -> None:
-        self.keys = keys  # a hash of each document's id and text
+        self.keys = keys  # a hash of each document's id
         self.chances = chances  # (rounds, documents): of being drawn, if not drawn before
         self.round = rounds  # from 1; 0 where not drawn
 
     @classmethod
-    def empty(cls, document_ids: pl.Series, text_hashes: pl.Series | None = None) -> Self:
+    def empty(cls, document_ids: pl.Series) -> Self:
         count = len(document_ids)
-        keys = _keys(document_ids, text_hashes)
+        keys = _keys(document_ids)
         return cls(keys, sparse.csr_array((0, count)), np.zeros(count, np.int32))
 
-    def realign(self, document_ids: pl.Series, text_hashes: pl.Series | None = None) -> "Design":
-        """Follow another id list. New and edited documents have had no chance so far."""
-        keys = _keys(document_ids, text_hashes)
+    def realign(self, document_ids: pl.Series) -> "Design":
+        """Follow another id list. New documents have had no chance so far."""
+        keys = _keys(document_ids)
         if np.array_equal(keys, self.keys):
             return self
         _, old, new = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
@@ -168,6 +168,5 @@ def _catch_up(need: np.ndarray, so_far: np.ndarray, waiting: np.ndarray, size: i
     )
 
 
-def _keys(document_ids: pl.Series, text_hashes: pl.Series | None) -> np.ndarray:
-    names = document_ids if text_hashes is None else document_ids + "\n" + text_hashes
-    return np.fromiter(map(xxh3_64_intdigest, names.cast(pl.Binary).to_list()), np.uint64)
+def _keys(document_ids: pl.Series) -> np.ndarray:
+    return np.fromiter(map(xxh3_64_intdigest, document_ids.cast(pl.Binary).to_list()), np.uint64)

@@ -14,6 +14,7 @@ from narrative_pipeline.models.coherence import npmi, top_words
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.models.topic_kernels import padded, posterior_counts
 from narrative_pipeline.models.topics import MAX_TOPICS, TopicModel
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.store.frames import schema_of
 from narrative_pipeline.store.tables.corpus import TOPICS
 from narrative_pipeline.study.topic_words import (
@@ -229,10 +230,9 @@ def _likeness(first: TopicFamily, second: TopicFamily) -> np.ndarray:
     for lexicon in first.lexicons:
         if other := others.get(lexicon.language):
             _, here, there = np.intersect1d(lexicon.words, other.words, return_indices=True)
-            likeness += _directions(first, lexicon, here).T @ _directions(second, other, there)
+            likeness += _directions(first, lexicon, here) @ _directions(second, other, there).T
     return likeness
 
 
 def _directions(family: TopicFamily, lexicon: Lexicon, words: np.ndarray) -> np.ndarray:
-    weights = lexicon.links[words].sign() @ family.model.topics_.T
-    return weights / (np.linalg.norm(weights, axis=0) + 1e-12)
+    return unit_rows(family.model.topics_ @ lexicon.links[words].sign().T)

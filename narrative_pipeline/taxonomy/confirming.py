@@ -9,15 +9,14 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, create_model
 
-from narrative_pipeline.errors import UserError
 from narrative_pipeline.llm.client import LanguageModel
-from narrative_pipeline.llm.messages import Estimate, Failure, Problem, Request
-from narrative_pipeline.study.reading_parts import cut
+from narrative_pipeline.llm.messages import Estimate, Failure, Request
+from narrative_pipeline.llm.parts import ask_to_fit, cut, room_beside
 from narrative_pipeline.taxonomy.entries import Taxonomy
 
 CONFIRM, CHOOSE = "confirm_narratives", "choose_sub_narratives"
 _FIELDS = {CONFIRM: "narratives", CHOOSE: "sub_narratives"}
-REPLY_TOKENS, TOKENS_PER_CANDIDATE, LEAST_TEXT_TOKENS = 200, 40, 100
+REPLY_TOKENS, TOKENS_PER_CANDIDATE = 200, 40
 _WAVES = 8  # of concurrent calls in one group of documents
 
 
@@ -88,15 +87,13 @@ class Confirmer:
 
     def _ask(self, prompt: str, tasks: Sequence[Task]) -> tuple[list[Any], str | None]:
         """For each task: what any part of its text was given, a Failure, or None if unreached."""
-        while True:
-            context = self.model.context_tokens
-            parts = [self._requests(prompt, task, context) for task in tasks]
-            requests = [request for group in parts for request in group]
-            replies = self.model.ask_many(requests, prompt.replace("_", " "), len(requests))
-            if replies.stopped or not found_less_room(self.model, context, replies.results):
-                break
-        results = iter(replies.results)
-        return [_merged([next(results) for _ in group]) for group in parts], replies.stopped
+        results, stopped = ask_to_fit(
+            self.model,
+            tasks,
+            lambda context, task: enumerate(self._requests(prompt, task, context)),
+            prompt.replace("_", " "),
+        )
+        return [_merged([result for _, result in parts]) for parts in results], stopped
 
     def _requests(self, prompt: str, task: Task, context: int) -> list[Request[Any]]:
         options = self._options(prompt, sorted(task.candidates))
@@ -142,23 +139,6 @@ class Confirmer:
             own = np.flatnonzero(self.taxonomy.parents == narrative).tolist()
             leaves += [leaf for leaf in chosen if leaf in own] or own[-1:]
         return leaves
-
-
-def room_beside(empty: Request[Any], context: int) -> int:
-    """The tokens left for a text, given the request without it."""
-    room = int(0.9 * (context - empty.reply_tokens)) - empty.input_tokens
-    if room < LEAST_TEXT_TOKENS:
-        raise UserError(
-            "The taxonomy's entries leave the model no room for a document: shorten them, or give "
-            "the server a longer context and set models.context_tokens to it"
-        )
-    return room
-
-
-def found_less_room(model: LanguageModel, context: int, results: Sequence[Any]) -> bool:
-    """A server that refuses a long text tells how much room it has."""
-    refused = any(isinstance(r, Failure) and r.problem == Problem.TOO_LONG for r in results)
-    return refused and model.context_tokens < context
 
 
 def _merged(results: list[Any]) -> Any:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.taxonomy.entries import Taxonomy
-from narrative_pipeline.taxonomy.resemblance import unit
 
 if TYPE_CHECKING:
     from narrative_pipeline.local.embedder import Embedder
@@ -44,7 +44,7 @@ def bert_score(written: Sequence[str], references: Sequence[str], embedder: Embe
     """The mean F1 of matching each token to its nearest in the other text (Zhang et al. 2020)."""
     found = []
     for pair in zip(written, references, strict=True):
-        first, second = (unit(embedder.token_vectors(text)) for text in pair)
+        first, second = (unit_rows(embedder.token_vectors(text)) for text in pair)
         if len(first) and len(second):
             cosines = first @ second.T
             precision, recall = cosines.max(axis=1).mean(), cosines.max(axis=0).mean()

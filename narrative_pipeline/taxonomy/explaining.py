@@ -16,8 +16,7 @@ from narrative_pipeline.corpus.passages import Span, sentence_spans
 from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.corpus.words import words
 from narrative_pipeline.llm.messages import Failure, Request, estimate_tokens
-from narrative_pipeline.study.reading_parts import cut
-from narrative_pipeline.taxonomy.confirming import found_less_room, room_beside
+from narrative_pipeline.llm.parts import ask_to_fit, cut, room_beside
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.resemblance import Resemblance, embed, most_alike
 
@@ -128,15 +127,14 @@ def shortened(text: str, language: str) -> str:
 def write(
     model: LanguageModel, taxonomy: Taxonomy, cases: Sequence[Case], spans: Sequence[list[Span]]
 ) -> Written:
-    while True:
-        context = model.context_tokens
-        pairs = zip(cases, spans, strict=True)
-        requests = (request(model, taxonomy, case, own, context) for case, own in pairs)
-        replies = model.ask_many(requests, "Explaining", len(cases))
-        if replies.stopped or not found_less_room(model, context, replies.results):
-            break
-    written = Written(stopped=replies.stopped)
-    for case, reply in zip(cases, replies.results, strict=True):
+    results, stopped = ask_to_fit(
+        model,
+        list(zip(cases, spans, strict=True)),
+        lambda context, pair: [(pair[0], request(model, taxonomy, *pair, context))],
+        "Explaining",
+    )
+    written = Written(stopped=stopped)
+    for ((case, reply),) in results:
         if isinstance(reply, Failure):
             written.failures[case.document_id] = reply
         elif reply:

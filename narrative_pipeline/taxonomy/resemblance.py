@@ -12,10 +12,11 @@ from scipy import sparse
 
 from narrative_pipeline.corpus.passages import LONGEST_SENTENCE_BYTES, passage_spans
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.store.tables.taxonomy import OTHER
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.labelled import languages_of
-from narrative_pipeline.taxonomy.terms import Terms, unit_rows
+from narrative_pipeline.taxonomy.terms import Terms
 
 if TYPE_CHECKING:
     from narrative_pipeline.local.embedder import Embedder
@@ -64,7 +65,7 @@ class Resemblance(Saveable):
         return cls(
             terms,
             unit_rows(members @ terms.rows(own)),
-            unit(members @ embed(own["text"].to_list(), embedder)),
+            unit_rows(members @ embed(own["text"].to_list(), embedder)),
             np.array(is_other, bool),
         )
 
@@ -83,7 +84,7 @@ class Resemblance(Saveable):
         starts = np.flatnonzero(np.diff(passages["owner"].to_numpy().astype(int), prepend=-1))
         return Described(
             terms,
-            unit(np.add.reduceat(vectors, starts)),
+            unit_rows(np.add.reduceat(vectors, starts)),
             np.maximum.reduceat(likeness, starts),
             np.maximum.reduceat(self._guess(likeness, embedder), starts),
         )
@@ -108,10 +109,6 @@ def entry_texts(taxonomy: Taxonomy) -> tuple[pl.DataFrame, np.ndarray]:
 
 def embed(texts: Sequence[str], embedder: Embedder | None) -> np.ndarray:
     return embedder.embed(texts) if embedder else np.zeros((len(texts), 0), np.float32)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
 def most_alike(owners: pl.Series, likeness: np.ndarray, count: int) -> np.ndarray:

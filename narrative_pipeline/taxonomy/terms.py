@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from narrative_pipeline.corpus.batching import batches
 from narrative_pipeline.corpus.words import split_words
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.vectors import unit_rows
 
 LETTERS = 4  # in a run; runs match a word's inflections in any language
 MOST_TERMS = 200_000
@@ -48,18 +51,14 @@ class Terms(Saveable):
         return unit_rows(sparse.csr_array((values, (row, column)), (len(texts), len(self.idf))))
 
 
-def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    lengths = np.sqrt(matrix.power(2).sum(axis=1)).clip(1e-9)
-    values = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-
-
 def _occurrences(texts: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The `count` of each `term` in each `row`, a batch of rows at a time."""
-    batch = pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _BATCH_BYTES
-    numbered = texts.with_row_index("row").with_columns(batch=batch)
+    numbered = texts.with_row_index("row")
+    parts = (
+        numbered[rows].partition_by("language") for rows in batches(texts["text"], _BATCH_BYTES)
+    )
     word, row = pl.col("word"), pl.col("row")
-    for part in numbered.partition_by("batch", "language"):
+    for part in chain.from_iterable(parts):
         found = split_words(part["text"], part["language"][0])
         words = found.select("word", row=part["row"].gather(found["text"]))
         runs = (

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from narrative_pipeline.corpus.quotes import locate_quote
 from narrative_pipeline.llm.messages import estimate_tokens
-from narrative_pipeline.study.reading_parts import cut
+from narrative_pipeline.llm.parts import cut
 
 TEXT = (
     "👩‍👩‍👧 We do not  accept\r\nthe so-called “pre­ventive” war — it’s un-\njust. Straße, "

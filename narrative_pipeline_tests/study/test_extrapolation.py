@@ -22,9 +22,9 @@ def gather(corpus, interest="The Kariba dam", embedder=None, questions=QUESTIONS
     )
 
 
-def fit(evidence, codes, rows, n_answers=N_ANSWERS, weights=None):
+def fit(evidence, codes, rows, n_answers=N_ANSWERS):
     narratives = NarrativeModel(2, restarts=2).fit(codes[rows], n_answers)
-    return fit_extrapolation(evidence.take(rows), codes[rows], n_answers, narratives, weights)
+    return fit_extrapolation(evidence.take(rows), codes[rows], n_answers, narratives)
 
 
 @pytest.fixture(scope="module", params=[2, 25], ids=["short", "long"])
@@ -50,7 +50,7 @@ def test_irrelevant_documents_are_silent_although_none_was_read(study):
     evidence, codes = study
     speaking = np.flatnonzero(codes[:, 0])
     for read in (speaking[:5], speaking):
-        model = fit(evidence, codes, read, weights=1.0 + np.arange(len(read)))
+        model = fit(evidence, codes, read)
         found = model.predict(evidence.take(codes[:, 0] == 0))
         assert found.salience.mean() < 0.03
         assert found.answers[:, block_starts(N_ANSWERS)].mean() > 0.97

@@ -49,15 +49,14 @@ def test_asking_for_more_than_there_are_takes_every_eligible_document(sampling):
     assert len(design.drawn) == 9
 
 
-def test_new_edited_and_removed_documents(tmp_path):
-    hashes = pl.Series(["a"] * 20)
-    design = draw_round(Design.empty(ids(20), hashes), 20, "random", np.ones(20))
+def test_new_and_removed_documents(tmp_path):
+    design = draw_round(Design.empty(ids(20)), 20, "random", np.ones(20))
     design.save(tmp_path / "design")
-    later = Design.load(tmp_path / "design").realign(ids(20, 5), hashes.clone().scatter(0, "b"))
-    assert later.inclusion_probabilities().tolist() == [0] + [1] * 14 + [0] * 5
+    later = Design.load(tmp_path / "design").realign(ids(20, 5))
+    assert later.inclusion_probabilities().tolist() == [1] * 15 + [0] * 5
     arrived = later.inclusion_probabilities() == 0
     later = draw_round(later, 3, "active", np.ones(20), None, arrived)
-    assert later.inclusion_probabilities()[arrived] == pytest.approx(0.5)
+    assert later.inclusion_probabilities()[arrived] == pytest.approx(0.6)
     assert arrived[later.round == 2].sum() == 3
 
 

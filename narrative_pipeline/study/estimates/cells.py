@@ -20,17 +20,6 @@ class Cells:
     members: sparse.csr_array  # (documents, cells); an original counts for each of its copies
 
 
-def originals(documents: pl.DataFrame, read_rows: np.ndarray) -> np.ndarray:
-    """The row that each document takes its answers from."""
-    rows = np.arange(len(documents))
-    if "copy_of" in documents.columns and documents["copy_of"].count():
-        numbered = documents.select(pl.col("document_id").alias("copy_of"), row=rows)
-        found = documents.select("copy_of").join(numbered, "copy_of", "left", maintain_order="left")
-        rows = np.where(found["row"].is_null(), rows, found["row"].fill_null(0))
-        rows[read_rows] = read_rows
-    return rows
-
-
 def group_values(documents: pl.DataFrame, column: str) -> pl.Series:
     """A column as text, with a name for its gaps. Past MOST_CELLS, the rarest values are pooled."""
     values = documents[column].cast(pl.String).fill_null(MISSING_GROUP).alias("group_value")

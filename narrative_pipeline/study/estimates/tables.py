@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from narrative_pipeline.corpus.indexed import originals
 from narrative_pipeline.store.frames import schema_of
 from narrative_pipeline.store.tables import Table
 from narrative_pipeline.store.tables import estimates as declared
@@ -46,7 +47,7 @@ def estimate(
     speaker: str | None = None,
 ) -> dict[Table, pl.DataFrame]:
     """`prediction` has a row for each document; a read one's must come from a fit without it."""
-    sources = cells.originals(documents, read.rows)
+    sources = originals(documents, read.rows)
     groups = cells.years_and_groups(documents, compare, sources)
     periods = cells.periods(documents, sources)
     answers = answer_outcomes(prediction.answers, answer_counts(questions), read, trusted)

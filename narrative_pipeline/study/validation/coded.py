@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from narrative_pipeline.corpus.indexed import originals
 from narrative_pipeline.corpus.keys import match_keys
 from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.corpus.tables import ID_NAMES, read_table
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.study.answers import MISSING, encode_answers
-from narrative_pipeline.study.estimates.cells import originals
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 from narrative_pipeline.study.table_reader import read_answer_table
 from narrative_pipeline.study.validation.sheet import DRAW_PROBABILITY
@@ -39,7 +39,7 @@ def read_coded(path: Path, questions: Sequence[Question], documents: pl.DataFram
             f"None of the ids in {path}, such as '{ids[0]}', is in the corpus, whose ids are like "
             f"'{documents['document_id'][0]}': check the file's id column"
         )
-    sources = originals(documents, np.empty(0, int))[places.drop_nulls()]
+    sources = originals(documents)[places.drop_nulls()]
     rows, first = np.unique(sources, return_index=True)
     kept = ids.filter(places.is_not_null()).gather(first)
     listed = _listed(path, questions)

@@ -1,0 +1,18 @@
+"""Rows of a matrix as directions."""
+
+import numpy as np
+from scipy import sparse
+
+
+def unit_rows(
+    matrix: np.ndarray | sparse.csr_array, shortest: float = 1e-9
+) -> np.ndarray | sparse.csr_array:
+    """Rows of length 1. One no longer than `shortest` has no direction, and becomes zeros."""
+    lengths = np.sqrt((matrix**2).sum(axis=1))
+    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > shortest)
+    return scaled_rows(matrix, scales) if sparse.issparse(matrix) else matrix * scales[:, None]
+
+
+def scaled_rows(matrix: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
+    values = matrix.data * np.repeat(scales, np.diff(matrix.indptr))
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
