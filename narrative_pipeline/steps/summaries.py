@@ -17,7 +17,7 @@ from narrative_pipeline.store.tables.study import (
     NARRATIVE_QUOTES,
     NARRATIVES,
 )
-from narrative_pipeline.study.summaries import Summaries, summarise_plainly
+from narrative_pipeline.study.summaries import Summaries, shorten, summarise_plainly
 
 
 def plain_summaries(context: Context) -> Summaries:
@@ -69,6 +69,10 @@ def _with_earlier_names(context: Context, summaries: Summaries, naming: str) -> 
     if not earlier or earlier.facts["_naming"] != naming:
         return summaries
     old = dict(context.table(NARRATIVES, earlier).select("narrative_id", "name").iter_rows())
+    if not context.analyst:
+        # A plain name is an answer, which must still be one of the narrative's own.
+        told = summaries.telling["narrative_id", "statement"].rows()
+        old = dict(old.items() & {(number, shorten(statement)) for number, statement in told})
     fresh = dict(summaries.narratives.select("narrative_id", "name").iter_rows())
     renamed = {name: old[number] for number, name in fresh.items() if number in old}
     for number, name in fresh.items():

@@ -106,20 +106,24 @@ def telling_answers(
         probability.sort(descending=True).get(i, null_on_oob=True).over(ANSWER_KEY) for i in (0, 1)
     )
     rival = pl.when(probability == highest).then(second).otherwise(highest)
+    # A lone claim may be rare everywhere, so it is judged against the narrative that makes it most.
+    scale = pl.col("scale")
     # An answer shared with even one other narrative does little to tell the two apart.
-    lead = 0.75 * pl.col("margin").clip(0) + 0.25 * (
-        probability - pl.col("others").fill_null(0)
-    ).clip(0)
+    over_others = (probability - pl.col("others").fill_null(0)) / scale
+    lead = 0.75 * pl.col("margin").clip(0) + 0.25 * over_others.clip(0)
     # Where silence counts as an answer, one narrative may be that of saying nothing.
     speaks = probability.filter(SPOKEN).sum().over("narrative_id") >= FEWEST_ANSWERS
     return (
         when_addressed(narrative_answers.filter(speaks))
-        .with_columns(others=others, margin=probability - rival.fill_null(0))
+        .with_columns(scale=pl.when("lone").then(highest).otherwise(1))
+        .with_columns(others=others, margin=(probability - rival.fill_null(0)) / scale)
         .join(support, on=["narrative_id", *ANSWER_KEY])
         .join(statements.select(*ANSWER_KEY, "statement"), on=ANSWER_KEY)
         # The root keeps a question that everyone answers from drowning a rarer, sharper one.
-        .with_columns(score=pl.col("documents").sqrt() * probability * (lead + COMMON_GROUND))
-        .filter(probability >= LEAST_PROBABILITY, pl.col("documents") > 0)
+        .with_columns(
+            score=pl.col("documents").sqrt() * probability / scale * (lead + COMMON_GROUND)
+        )
+        .filter(probability >= LEAST_PROBABILITY * scale, pl.col("documents") > 0)
         .sort("narrative_id", -pl.col("score").round(9), *ANSWER_KEY)
         .unique(by_question, keep="first", maintain_order=True)
         .with_columns(rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("narrative_id"))
@@ -128,12 +132,17 @@ def telling_answers(
 
 
 def when_addressed(narrative_answers: pl.DataFrame) -> pl.DataFrame:
-    """Each answer's probability among a narrative's documents that address the question."""
-    probability = pl.col("probability")
+    """Each answer's probability among a narrative's documents that address the question.
+
+    For a `lone` claim, which has no rival option, that would always be 1; it keeps its own.
+    """
+    probability, question = pl.col("probability"), ["narrative_id", "question_id"]
+    lone = pl.len().over(question) == 1
     return narrative_answers.filter(SPOKEN).select(
         "narrative_id",
         *ANSWER_KEY,
-        probability / probability.sum().over("narrative_id", "question_id"),
+        probability / pl.when(lone).then(1).otherwise(probability.sum().over(question)),
+        lone=lone,
     )
 
 

@@ -109,3 +109,30 @@ def test_quotes_skip_copies_repeats_and_invented_ones():
 )
 def test_long_statements_are_cut_at_a_clause(statement, name):
     assert shorten(statement) == name
+
+
+def test_claims_without_rivals_tell_narratives_apart_by_how_often_they_are_made():
+    rates = {"jobs": (0.4, 0.02), "fish": (0.03, 0.3), "water": (0.5, 0.5)}
+    chances = [
+        (narrative, claim, answer, chance)
+        for claim, pair in rates.items()
+        for narrative, rate in enumerate(pair)
+        for answer, chance in (("not_addressed", 1 - rate), ("yes", rate))
+    ]
+    given = [("a", "jobs"), ("a", "water"), ("b", "fish"), ("b", "water")]
+    summaries = summarise_plainly(
+        [Question(id=claim, text=claim, options={"yes": f"More {claim}."}) for claim in rates],
+        pl.DataFrame(
+            chances, ["narrative_id", "question_id", "answer", "probability"], orient="row"
+        ),
+        pl.DataFrame(
+            {"document_id": ["a", "b"], "narrative_id": [0, 1], "share": 1.0, "salience": 1.0}
+        ),
+        pl.DataFrame([Answer(*pair, "yes") for pair in given], schema_overrides=TYPES),
+        pl.DataFrame(
+            {"document_id": ["a", "b"], "copy_of": None}, schema_overrides={"copy_of": pl.String}
+        ),
+        None,
+    )
+    assert summaries.narratives["name"].to_list() == ["More jobs", "More fish"]
+    assert summaries.telling.filter(rank=1)["probability"].to_list() == [0.4, 0.3]
