@@ -85,7 +85,8 @@ def is_hidden(name: str) -> bool:
 
 
 def _locate(entry: str, root: Path) -> Path:
-    return root.resolve() / os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111
+    # Normalised, as `..` must work before the project's folder exists.
+    return Path(os.path.normpath(root.resolve() / os.path.expanduser(entry.replace("\\", "/"))))  # noqa: PTH111
 
 
 def _exclusion(paths: set[str], patterns: list[str]) -> Callable[[CorpusFile], bool]:
@@ -145,5 +146,4 @@ def _walk(
 
 def _source(path: Path, root: Path) -> str:
     """Relative, so that tables hold no one's home folder and a moved project is unchanged."""
-    path = Path(os.path.normpath(path))
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name

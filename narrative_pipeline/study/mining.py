@@ -11,6 +11,7 @@ import polars as pl
 from narrative_pipeline.corpus.stop_words import stop_words
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.local.embedder import Embedder
+from narrative_pipeline.local.entailment import Entailment
 from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.progress import progress
 from narrative_pipeline.study.claims import Claim, claims_in
@@ -28,9 +29,8 @@ _EMBEDDED_CLAIMS = 1500
 _INTEREST_WEIGHT = 0.3
 _COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
 _SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
-# An entailment model finds "X did not do Y" in many a sentence that is merely silent on Y. So only
-# a sentence with this cosine to the claim counts as denying it.
-_DENYING = 0.68
+_STEM = 5  # letters that two forms of a word share
+_NEGATION = re.compile(r"\b(?:can)?not\b")
 _FIX = "write a question file and name it under 'questions:', or name a model as 'analyst:'"
 
 
@@ -61,24 +61,46 @@ def mine_questions(
     trials = []
     with progress("Trying claims", len(pilots)) as advance:
         for claim, rows in pilots.items():
-            nearest = sentences[rows]
-            cosines = embedder.embed(nearest["text"]) @ embedder.embed([claim.statement])[0]
-            supporters = _count(reader, nearest, _question(claim, is_denied=False), SUPPORTS)
-            near = nearest.filter(cosines >= _DENYING)
-            opponents = _count(reader, near, _question(claim, is_denied=True), OPPOSES)
-            trials.append(_Trial(claim, supporters, opponents))
+            trials.append(_trial(claim, sentences[rows], sentences["text"], reader))
             advance(1)
     # One supporter is the document that the claim came from.
     recurring = [trial for trial in trials if trial.supporters + trial.opponents > 1]
     if len(recurring) < 2:
         raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
     recurring.sort(key=lambda trial: -trial.supporters * (trial.opponents + 0.1))
-    chosen = recurring[:MOST_QUESTIONS]
+    chosen = _unlike(recurring, Entailment(cache_dir))
     return _with_distinct_ids([_question(trial.claim, trial.opponents > 0) for trial in chosen])
 
 
-def _count(reader: LocalReader, sentences: pl.DataFrame, question: Question, answer: str) -> int:
-    return sum(found.answer == answer for found in reader.read(sentences, [question]).answers)
+def _trial(claim: Claim, nearest: pl.DataFrame, corpus: pl.Series, reader: LocalReader) -> _Trial:
+    """An entailment model finds "X does not do Y" in many a sentence that is only silent on Y.
+
+    So the negative side counts only in sentences that have the claim's rarest word.
+    """
+    stems = [f"(?i){re.escape(word[:_STEM])}" for word in _telling_words(claim)]
+    rarest = min(stems, key=lambda stem: corpus.str.contains(stem).sum(), default="")
+    counts = []
+    for statement in claim:
+        sentences = nearest.filter(pl.col("text").str.contains(rarest))
+        sentences = sentences if _NEGATION.search(statement) else nearest
+        question = Question(id="trial", text=statement, options={SUPPORTS: statement})
+        answers = reader.read(sentences, [question]).answers
+        counts.append(sum(found.answer == SUPPORTS for found in answers))
+    return _Trial(claim, *counts)
+
+
+def _unlike(trials: list[_Trial], entailment: Entailment) -> list[_Trial]:
+    """The first few, less any that says the same as an earlier one, or as its denial."""
+    chosen: list[_Trial] = []
+    for trial in trials:
+        earlier = [said for one in chosen for said in one.claim[: 1 + bool(one.opponents)]]
+        pairs = [(trial.claim.statement, said) for said in earlier]
+        entailing = [pairs[at][::-1] for at in np.flatnonzero(entailment.log_odds(pairs) > 0)]
+        if not (entailment.log_odds(entailing) > 0).any():
+            chosen.append(trial)
+        if len(chosen) == MOST_QUESTIONS:
+            break
+    return chosen
 
 
 def _sentences(documents: pl.DataFrame, passages: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -128,12 +150,15 @@ def _recurring(
     return {claims[place]: nearest[place] for place in kept}
 
 
-def _question(claim: Claim, is_denied: bool) -> Question:
+def _telling_words(claim: Claim) -> list[str]:
     words = re.findall(r"\w\w+", claim.statement.lower())
-    telling = [word for word in words if word not in stop_words("en")]
+    return [word for word in words if word not in stop_words("en")] or words
+
+
+def _question(claim: Claim, is_denied: bool) -> Question:
     stance = "support or oppose" if is_denied else "support"
     return Question(
-        id="_".join((telling or words)[:3]) or "claim",
+        id="_".join(_telling_words(claim)[:3]) or "claim",
         text=f'Does the document {stance} the claim "{claim.statement[:-1]}"?',
         options={SUPPORTS: claim.statement} | ({OPPOSES: claim.denial} if is_denied else {}),
     )

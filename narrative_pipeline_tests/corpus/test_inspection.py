@@ -85,3 +85,10 @@ def test_guessed_patterns_fit_every_file(tmp_path, names, pattern):
     assert guess_pattern(names) == pattern
     write(tmp_path, {name: f"Text of {name}" for name in names})
     assert len(load(tmp_path, ".", filename=pattern).documents) == len(names)
+
+
+def test_posts_beside_a_project_yet_to_be_made_keep_their_ids_though_one_is_repeated(tmp_path):
+    rows = [f"{number},{SAID} {number}" for number in [*range(30), 7]]
+    write(tmp_path, {"posts.csv": "\n".join(["Post ID,text", *rows])})
+    block, _ = inspect_corpus(tmp_path / "posts.csv", tmp_path / "project")
+    assert block == {"path": "../posts.csv", "columns": {"id": "post_id"}}

@@ -104,3 +104,17 @@ def test_contested_claims_come_first_and_lone_ones_are_dropped(tmp_path, monkeyp
 def test_a_corpus_that_gives_no_questions_is_told_what_to_do(tmp_path, language, cause):
     with pytest.raises(UserError, match=f"{cause}.*question file"):
         mine(["Bonjour.", "Merci."], tmp_path, language)
+
+
+def test_silence_is_no_denial_and_a_claim_is_asked_once(tmp_path):
+    texts = [
+        "The mayor is being dishonest about the dam.",
+        "The mayor lied about the dam, and he knows it.",
+        "The mayor has ruled out any new dam.",
+        "The mayor wants to be completely clear about the dam.",
+        "Farmers need more water.",
+        "Growers require additional water.",
+    ]
+    options = [question.options for question in mine(texts, tmp_path)]
+    assert {"supports": "The mayor is being dishonest about the dam."} in options
+    assert sum("water" in said["supports"] for said in options) == 1
