@@ -29,6 +29,7 @@ studies:
     documents: 200  # the most that are read
     narratives: auto
     # compare: [COLUMN]  # metadata to break the results down by
+    # reads_per_arrival: 20  # for a corpus that grows: how many to read each time it does
 """
 
 

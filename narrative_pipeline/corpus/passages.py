@@ -13,24 +13,33 @@ PASSAGE_BYTES = 550
 LONGEST_SENTENCE_BYTES = 900
 
 _LONE_LINE_END = re.compile(r"(?<![\r\n])(?:\r\n|\r|\n)(?![\r\n])")
+_FIRST_LINES = re.compile(r"(\S[^\n]{0,200}\n)([^\n]{1,400})")
 _TITLE = re.compile(r"(?<![\w.])M\.[ \xa0]+$")
 # Where an overlong sentence is cut, best first.
 _CUTS = [re.compile(cut) for cut in (r"[;；؛:：]\s|[；：]|\n", r"[,،]\s|[，、]", r"\s")]
 
 
 def sentence_spans(text: str, language: str) -> list[Span]:
-    """A blank line ends a sentence; a single line end, as in hard-wrapped text, does not."""
+    """A blank line or a headline ends a sentence; a line end, as in hard-wrapped text, does not."""
     unwrapped = _LONE_LINE_END.sub(lambda found: " " * len(found[0]), text).replace("\r", "\n")
-    boundaries = sentencex.get_sentence_boundaries(language, unwrapped)
-    spans: list[Span] = []
+    body = _after_headline(text)
+    boundaries = sentencex.get_sentence_boundaries(language, unwrapped[body:])
+    spans = [_trimmed(text, 0, body)] if body else []
     for found in boundaries:
-        start, end = _trimmed(text, found["start_index"], found["end_index"])
+        start, end = _trimmed(text, body + found["start_index"], body + found["end_index"])
         if start < end:
             # sentencex ends a sentence at the French "M."
             if spans and _TITLE.search(unwrapped, max(spans[-1][1] - 2, 0), start):
                 start = spans.pop()[0]
             spans.append((start, end))
     return spans
+
+
+def _after_headline(text: str) -> int:
+    """Wrapping leaves lines of one width, so a much longer second line shows the first is whole."""
+    lines = _FIRST_LINES.match(text)
+    is_whole = lines and lines[2][0].isupper() and len(lines[2]) > 1.5 * len(lines[1])
+    return lines.end(1) if lines and is_whole else 0
 
 
 def passage_spans(text: str, language: str) -> list[Span]:

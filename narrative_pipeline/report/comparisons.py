@@ -97,7 +97,7 @@ def _sizes(narratives: Subjects) -> Finding:
     if not others:
         of_all = {end: first.overall[f"{end}_of_all"] for end in ("share", "low", "high")}
         return Finding(
-            ["The documents on the subject tell one narrative: ", first, "."],
+            ["The answers show no rival stories, only one narrative: ", first, "."],
             [narratives.holds, _share(first.overall | of_all), " of all documents."],
         )
     sizes: list[Part] = [_share(first.overall), f" of {shares.ON_SUBJECT}, against "]

@@ -26,7 +26,7 @@ _VERBS = _set(
     destroy enable encourage endanger exceed explain fail favor favour give harm help hurt improve
     lack lead make need oppose outperform pose prevent promote protect provide raise recommend
     reduce reject remain represent require serve strengthen suffer support threaten undermine
-    weaken welcome"""
+    weaken welcome want urge prefer deny ignore distort expect"""
 )
 _SUBORDINATORS = _set(
     """if unless when whenever while whilst although though because since whether until whereas
@@ -54,9 +54,12 @@ _CLAUSE_BREAKS = re.compile(
     r"|stress|emphasi[sz]e|reiterate|reaffirm|agree|conclude|demonstrate|suggest|view|opinion"
     r"|belief|conviction|fact|insist|recogni[sz]e|say|said|claim)(?:s|e?d|n)? that\b"
     r"|\b(?:I|[Ww]e) (?:believe|think|know|show|prove|find|hope)\b(?! (?:in|that)\b)"
-    r"| (?=(?:because|in order|so that|so as|as well as|but|while|whereas) )"
+    r"|\b(?:says|said|warns|warned|argues|argued|believes|insists)\b(?= (?!that\b))"
+    r"| (?=(?:because|in order|so that|so as|as well as|but|while|whereas|despite) )"
 )
-_CONNECTIVE = re.compile(r"^(?:(?:and|but|yet|so|because|while|whereas|thus|hence|now) )+", re.I)
+_CONNECTIVE = re.compile(
+    r"^(?:(?:and|but|yet|so|because|while|whereas|thus|hence|now|meanwhile) )+", re.I
+)
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 _CONTRACTION = re.compile("|".join(_CONTRACTIONS))
 # What posts put around a sentence.

@@ -118,7 +118,9 @@ class CandidateFinder:
             for shared in (subject | rivals, subject, set()):
                 if (own := np.array([word not in shared for word in words], bool)).any():
                     break
-            is_twin = set(words) <= rivals or len(texts) == 1
+            # "We support X" has little but the interest's words, which every passage matches.
+            only_stance = bool(subject) and subject <= set(words) & rivals and own.sum() <= 2
+            is_twin = set(words) <= rivals or len(texts) == 1 or only_stance
             statements.append(_Statement(vector, self._word_vectors(words), own, is_twin))
         return statements
 

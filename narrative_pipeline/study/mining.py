@@ -27,10 +27,18 @@ _SEARCHED_PASSAGES = 6000
 _EMBEDDED_SENTENCES = 2000
 _EMBEDDED_CLAIMS = 1500
 _INTEREST_WEIGHT = 0.3
+_ON_SUBJECT = 0.65  # of the cosine that the nearest claim has with the interest
+_ALWAYS_TRIED = 8
 _COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
 _SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
 _STEM = 5  # letters that two forms of a word share
 _NEGATION = re.compile(r"\b(?:can)?not\b")
+# Where the interest names one thing, documents may take sides on it without sharing any claim.
+_STANCES = {
+    "stance": ("We support {}.", "We oppose {}."),
+    "future": ("We should continue with {}.", "We should put an end to {}."),
+}
+_ONE_THING = re.compile(r"(?!.*\b(?:and|or|versus|vs)\b)(?:[\w'’-]+ ?){1,8}", re.I)
 _FIX = "write a question file and name it under 'questions:', or name a model as 'analyst:'"
 
 
@@ -65,11 +73,31 @@ def mine_questions(
             advance(1)
     # One supporter is the document that the claim came from.
     recurring = [trial for trial in trials if trial.supporters + trial.opponents > 1]
-    if len(recurring) < 2:
+    stances = _stances(interest, sentences, embedder, reader) if len(sentences) else []
+    if len(recurring) < 2 and not stances:
         raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
     recurring.sort(key=lambda trial: -trial.supporters * (trial.opponents + 0.1))
-    chosen = _unlike(recurring, Entailment(cache_dir))
-    return _with_distinct_ids([_question(trial.claim, trial.opponents > 0) for trial in chosen])
+    chosen = _unlike(recurring, Entailment(cache_dir), MOST_QUESTIONS - len(stances))
+    return _with_distinct_ids([*stances, *(_question(t.claim, t.opponents > 0) for t in chosen)])
+
+
+def _stances(
+    interest: str | None, sentences: pl.DataFrame, embedder: Embedder, reader: LocalReader
+) -> list[Question]:
+    """Questions on the interest itself, where documents are found on both sides."""
+    if not interest or not _ONE_THING.fullmatch(interest := interest.strip()):
+        return []
+    thing, questions = re.sub(r"^(?:The|An?) ", lambda found: found[0].lower(), interest), []
+    for name, (first, second) in _STANCES.items():
+        sides = {SUPPORTS: first.format(thing), OPPOSES: second.format(thing)}
+        text = f"Which does the document say: “{sides[SUPPORTS]}” or “{sides[OPPOSES]}”"
+        question = Question(id=name, text=text, options=sides)
+        rows, _ = _nearest(embedder.embed(sides.values()), sentences, embedder)
+        said = {
+            found.answer for found in reader.read(sentences[np.unique(rows)], [question]).answers
+        }
+        questions += [question] if said >= set(sides) else []
+    return questions
 
 
 def _trial(claim: Claim, nearest: pl.DataFrame, corpus: pl.Series, reader: LocalReader) -> _Trial:
@@ -89,7 +117,7 @@ def _trial(claim: Claim, nearest: pl.DataFrame, corpus: pl.Series, reader: Local
     return _Trial(claim, *counts)
 
 
-def _unlike(trials: list[_Trial], entailment: Entailment) -> list[_Trial]:
+def _unlike(trials: list[_Trial], entailment: Entailment, most: int) -> list[_Trial]:
     """The first few, less any that says the same as an earlier one, or as its denial."""
     chosen: list[_Trial] = []
     for trial in trials:
@@ -98,7 +126,7 @@ def _unlike(trials: list[_Trial], entailment: Entailment) -> list[_Trial]:
         entailing = [pairs[at][::-1] for at in np.flatnonzero(entailment.log_odds(pairs) > 0)]
         if not (entailment.log_odds(entailing) > 0).any():
             chosen.append(trial)
-        if len(chosen) == MOST_QUESTIONS:
+        if len(chosen) == most:
             break
     return chosen
 
@@ -130,6 +158,27 @@ def _recurring(
 ) -> dict[Claim, np.ndarray]:
     """Unlike claims that many documents come near, each with those documents' nearest sentences."""
     vectors = embedder.embed(claim.statement for claim in claims)
+    nearest, cosines = _nearest(vectors, sentences, embedder)
+    worth = cosines.mean(axis=1)
+    worth -= _COST_OF_A_WORD * np.array([len(claim.statement.split()) for claim in claims])
+    if interest:
+        on_subject = vectors @ embedder.embed([interest])[0]
+        worth += _INTEREST_WEIGHT * on_subject
+        least = min(_ON_SUBJECT * on_subject.max(), np.sort(on_subject)[-_ALWAYS_TRIED:][0])
+        worth[on_subject < least] = -np.inf
+
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
+    kept: list[int] = []
+    for place in np.argsort(-worth, kind="stable")[: np.isfinite(worth).sum()].tolist():
+        if len(kept) < TRIED_CLAIMS and (vectors[kept] @ vectors[place] < _SAME_CLAIM).all():
+            kept.append(place)
+    return {claims[place]: nearest[place] for place in kept}
+
+
+def _nearest(
+    vectors: np.ndarray, sentences: pl.DataFrame, embedder: Embedder
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each vector, the rows of the nearest sentences, one to a document, and their cosines."""
     cosines = np.round(vectors @ embedder.embed(sentences["text"]).T, 4)
     sources = sentences["document_id"].rank("dense").to_numpy()
     nearest = []
@@ -137,17 +186,7 @@ def _recurring(
         order = np.argsort(-row, kind="stable")
         firsts = np.sort(np.unique(sources[order], return_index=True)[1])
         nearest.append(order[firsts[:PILOT_DOCUMENTS]])
-    worth = np.take_along_axis(cosines, np.array(nearest), axis=1).mean(axis=1)
-    worth -= _COST_OF_A_WORD * np.array([len(claim.statement.split()) for claim in claims])
-    if interest:
-        worth += _INTEREST_WEIGHT * (vectors * embedder.embed([interest])).sum(axis=1)
-
-    vectors = unit_rows(vectors - vectors.mean(axis=0))
-    kept: list[int] = []
-    for place in np.argsort(-worth, kind="stable").tolist():
-        if len(kept) < TRIED_CLAIMS and (vectors[kept] @ vectors[place] < _SAME_CLAIM).all():
-            kept.append(place)
-    return {claims[place]: nearest[place] for place in kept}
+    return np.array(nearest), np.take_along_axis(cosines, np.array(nearest), axis=1)
 
 
 def _telling_words(claim: Claim) -> list[str]:

@@ -16,6 +16,8 @@ from narrative_pipeline.corpus.passages import (
         ("en", ["Mr. Annan spoke of\nthe U.S. economy.", "We agreed."], " "),
         ("en", ["It was hard\r\nwrapped", "A new paragraph."], "\r\n\r\n"),
         ("en", ["It was hard\rwrapped", "A new paragraph."], "\r\r"),
+        ("en", ["Dam to open", "The new dam will open in the spring."], "\n"),
+        ("en", ["It was opened by the\nMayor of the town.", "We went."], " "),
         ("de", ["Dr. Weber kam am 3. Oktober.", "Es regnete."], " "),
         ("fr", ["M. Dupont est là.", "Est-ce vrai ?"], " "),
         ("es", ["El Sr. Díaz llegó.", "¿Por qué?"], " "),

@@ -39,6 +39,11 @@ from narrative_pipeline.study.questions import QuestionFile
             "The dam is safe.",
             "The dam is not safe.",
         ),
+        (
+            "Mr Reed says farmers want the dam.",
+            "Farmers want the dam.",
+            "Farmers do not want the dam.",
+        ),
         ("The town has a future.", "The town has a future.", "The town does not have a future."),
         (
             "Rents have doubled in town, which hurts the young.",
@@ -118,3 +123,13 @@ def test_silence_is_no_denial_and_a_claim_is_asked_once(tmp_path):
     options = [question.options for question in mine(texts, tmp_path)]
     assert {"supports": "The mayor is being dishonest about the dam."} in options
     assert sum("water" in said["supports"] for said in options) == 1
+
+
+def test_sides_on_the_interest_become_questions_though_no_claim_recurs(tmp_path):
+    texts = [
+        "Our members voted, and we strongly support the new dam, so work on it should go on.",
+        "Speaking for all anglers, we oppose the new dam, and work on it should be stopped.",
+    ]
+    assert [question.options for question in mine(texts, tmp_path)][:1] == [
+        {"supports": "We support the new dam.", "opposes": "We oppose the new dam."}
+    ]
