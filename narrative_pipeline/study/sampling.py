@@ -15,6 +15,7 @@ SMALLEST_ROUND = 20  # a predictor learns next to nothing from fewer
 EVEN_PART = 0.15  # of the draw, spread evenly in case relevance and the predictor are both wrong
 RELEVANCE_PART = 0.2  # of the rest, once there are predictions
 NEED_BANDS = 4
+OFF_SUBJECT, MOST_OFF_SUBJECT = 0.1, 0.4  # a relevance, and the part of a draw that goes below it
 
 
 class Design(Saveable):
@@ -117,6 +118,7 @@ def draw_round(
         if sampling == "active":
             need = _need(relevance, predicted, pool)
             need *= 1 if copies is None else 1 + copies[pool]
+            need = _mostly_on_subject(need, relevance[pool] < OFF_SUBJECT)
             order = _stratify(order, need, None if strata is None else strata[pool])
         chances = _catch_up(need, design.inclusion_probabilities()[pool], waiting, size)
         steps = np.cumsum(chances[order])
@@ -137,6 +139,13 @@ def _need(relevance: np.ndarray, predicted: np.ndarray | None, pool: np.ndarray)
         spread = _mean_one(np.sqrt(variance[pool].astype(float).clip(0)))
         need = RELEVANCE_PART * need + (1 - RELEVANCE_PART) * spread
     return EVEN_PART + (1 - EVEN_PART) * need
+
+
+def _mostly_on_subject(need: np.ndarray, is_off: np.ndarray) -> np.ndarray:
+    """A rare subject's documents would be drowned by the rest, and no narrative found in them."""
+    allowed = need[~is_off].sum() * MOST_OFF_SUBJECT / (1 - MOST_OFF_SUBJECT)
+    wanted = need[is_off].sum()
+    return np.where(is_off, need * allowed / wanted, need) if 0 < allowed < wanted else need
 
 
 def _mean_one(values: np.ndarray) -> np.ndarray:

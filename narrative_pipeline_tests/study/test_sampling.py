@@ -76,3 +76,10 @@ def test_strata_are_drawn_evenly_and_copied_documents_more_often():
     copies = np.where(np.arange(600) == 0, 50, 0)
     design = draw_round(Design.empty(ids(600)), 30, "active", np.ones(600), copies=copies)
     assert design.inclusion_probabilities()[0] == 1
+
+
+def test_a_rare_subject_gets_most_of_the_draw_and_everyone_a_chance():
+    relevance = np.where(np.arange(50_000) < 300, 0.9, 0.003)
+    design = draw_round(Design.empty(ids(50_000)), 100, "active", relevance)
+    assert (design.drawn < 300).sum() == pytest.approx(60, abs=1)
+    assert design.inclusion_probabilities().min() > 0
