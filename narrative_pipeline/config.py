@@ -153,8 +153,10 @@ class ProjectSettings(Settings):
     def only_study(self, name: str | None, method: str) -> str:
         """The study named, or else the only one that has the method."""
         studies = [key for key, study in self.studies.items() if method in study.methods]
-        if name is None and len(studies) != 1:
-            known = ", ".join(studies) or "none"
+        if not studies:
+            raise UserError(f"No study has {method}: add it to one in {CONFIG_NAME}")
+        if name is None and len(studies) > 1:
+            known = ", ".join(studies)
             raise UserError(f"Name a study with --study; those with {method} are: {known}")
         return choose(name or studies[0], studies, f"study with {method}")
 

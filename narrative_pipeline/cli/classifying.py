@@ -51,4 +51,4 @@ def save_taxonomy(
 ) -> None:
     """Save the narratives that a study found as a taxonomy, to track them in other documents."""
     count = Project(folder).save_taxonomy(output, study)
-    show(f"Wrote {count} narratives to {output}. Edit it, then name it under taxonomy: in a study.")
+    show(f"Wrote {output}, with {count} in all. Edit it, then name it under taxonomy: in a study.")

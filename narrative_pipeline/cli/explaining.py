@@ -29,7 +29,9 @@ def explain(
         show(f"{document} is a copy of {found.document_id}, and takes its answers.")
     origin = "was read" if found.is_read else "was not read, so all of this is predicted"
     show(f"{found.document_id} {origin}. Salience: {found.salience:.2f}")
-    for narrative, name, share in found.shares.iter_rows():
+    if not found.salience:
+        show("  It answers no question, so it counts towards no narrative.")
+    for narrative, name, share in found.shares.iter_rows() if found.salience else ():
         show(f"  {share:4.0%}  narrative {narrative}: {name}")
     (_show_answers if found.is_read else _show_predictions)(found)
 
