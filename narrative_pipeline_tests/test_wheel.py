@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from narrative_pipeline_tests.model_server import ModelServer
-from narrative_pipeline_tests.town import make_project
+from narrative_pipeline_tests.town import edit_settings, make_project
 
 CHECKOUT = Path(__file__).parents[1]
 pytestmark = pytest.mark.wheel
 
 
-def test_the_core_wheel_runs_a_study_outside_the_checkout(tmp_path):
+def test_the_wheel_runs_a_study_outside_the_checkout(tmp_path):
     def run(*command, **options):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
 
@@ -20,8 +20,8 @@ def test_the_core_wheel_runs_a_study_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "venv", "clean", check=True)
     scripts = tmp_path / "clean" / Path(sys.executable).parent.name
     (wheel,) = tmp_path.glob("*.whl")
-    locked = "--constraint", CHECKOUT / "requirements.lock"
-    run(scripts / "pip", "install", "--no-compile", *locked, wheel, check=True)
+    # Without the lock file, as a user gets the newest release of every library.
+    run(scripts / "pip", "install", "--no-compile", wheel, check=True)
     assert not {"torch", "onnxruntime"} & set(run(scripts / "pip", "list").stdout.split())
 
     models = {"embedder": "auto", "analyst": "anthropic:claude-haiku-4-5"}
@@ -36,3 +36,10 @@ def test_the_core_wheel_runs_a_study_outside_the_checkout(tmp_path):
     refused = run(scripts / "narratives", "demo")
     assert refused.returncode == 1
     assert refused.stderr.splitlines() == [refused.stderr.strip()] and "[demo]" in refused.stderr
+
+    run(scripts / "pip", "install", "--no-compile", f"{wheel}[local]", check=True)
+    study = {"reader": "local", "questions": "questions.yaml", "documents": 20}
+    edit_settings(project, study, models={})
+    done = run(scripts / "narratives", "run", "project")
+    assert done.returncode == 0, done.stderr
+    assert project.sql("SELECT count(quote) FROM answers WHERE reader = 'local'").item() > 20

@@ -12,6 +12,7 @@ import numpy as np
 from safetensors import safe_open
 
 from narrative_pipeline.local.onnx_graph import OnnxGraph, in_bytes
+from narrative_pipeline.local.pretrained import open_session
 
 
 class _Graph(OnnxGraph):
@@ -40,9 +41,7 @@ def token_table(weights_file: Path) -> Any:
     return safe_open(weights_file, "numpy").get_slice("embeddings.word_embeddings.weight")
 
 
-def load_bert(
-    weights_file: Path, config_file: Path, open_session: Callable[[bytes], Any]
-) -> Callable[[list[int]], np.ndarray]:
+def load_bert(weights_file: Path, config_file: Path) -> Callable[[list[int]], np.ndarray]:
     """Return the function from one text's token ids to their vectors, (tokens, width)."""
     config = json.loads(config_file.read_bytes())
     weights = safe_open(weights_file, "numpy")

@@ -15,8 +15,8 @@ import numpy as np
 from safetensors import safe_open
 from scipy.linalg import hadamard
 
-from narrative_pipeline.local.embedder import open_session
 from narrative_pipeline.local.onnx_graph import OnnxGraph, in_bytes
+from narrative_pipeline.local.pretrained import open_session
 
 _BYTE_STEP, _BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
 _ROTATED_CHANNELS = 32

@@ -1,6 +1,5 @@
 """Texts to unit vectors, by a small model on this machine."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,36 +10,16 @@ import numpy as np
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import UserError, require_extra
 from narrative_pipeline.local.installed import EMBEDDER_MODULES, has_local_models
+from narrative_pipeline.local.pretrained import download, open_session, open_tokenizer
 from narrative_pipeline.models.threads import in_threads
 from narrative_pipeline.models.vectors import unit_rows
-from narrative_pipeline.progress import progress, say
+from narrative_pipeline.progress import progress
 from narrative_pipeline.store.cache import Cache
-
-# Both libraries report home unless told not to before they load.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 DIMENSIONS = 384
 _TEXTS_PER_SAVE = 256
 # Tokenizing a whole book only to keep its first lines would take longer than the model does.
 _MAX_CHARACTERS = 4000
-
-
-def download(repository: str, revision: str, filename: str) -> Path:
-    """A file of a Hugging Face model; only the first use needs the network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(kept := try_to_load_from_cache(repository, filename, revision=revision), str):
-        return Path(kept)
-    say(f"Downloading {filename} of {repository} (first use only)")
-    try:
-        return Path(hf_hub_download(repository, filename, revision=revision))
-    # The hub passes on the errors of its HTTP and transfer libraries, which share no base class.
-    except Exception as error:
-        raise UserError(
-            f"Cannot download {repository} from Hugging Face ({type(error).__name__}): check the "
-            "connection and the free disk space, then run again"
-        ) from error
 
 
 class Embedder:
@@ -101,11 +80,7 @@ class Embedder:
 
     @cached_property
     def _tokenizer(self) -> Callable[[str], list[int]]:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(self._file("tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self.max_tokens)
+        tokenizer = open_tokenizer(self._file("tokenizer.json"), self.max_tokens)
         return lambda text: tokenizer.encode(text).ids
 
     @cached_property
@@ -163,7 +138,7 @@ class MultilingualEmbedder(Embedder):
     def _network(self) -> Callable[[list[int]], np.ndarray]:
         from narrative_pipeline.local.bert import load_bert
 
-        return load_bert(self._file("model.safetensors"), self._file("config.json"), open_session)
+        return load_bert(self._file("model.safetensors"), self._file("config.json"))
 
     @cached_property
     def _token_table(self) -> Any:
@@ -183,12 +158,3 @@ def load_embedder(languages: Iterable[str], cache_dir: Path, name: str = "auto")
         raise UserError(f"models.embedder is '{name}': choose auto, english, multilingual or none")
     require_extra("local", f"The {name} embedder", *EMBEDDER_MODULES)
     return kinds[name](cache_dir)
-
-
-def open_session(model: Path | bytes) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -12,8 +12,8 @@ import numpy as np
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.errors import require_extra
-from narrative_pipeline.local.embedder import download
 from narrative_pipeline.local.installed import EMBEDDER_MODULES
+from narrative_pipeline.local.pretrained import download, open_tokenizer
 from narrative_pipeline.models.threads import in_threads
 from narrative_pipeline.store.cache import Cache
 
@@ -102,12 +102,7 @@ def _network() -> Network:
 
 @cache
 def _tokenizer() -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(download(MODEL, REVISION, "tokenizer.json")))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
-    return tokenizer
+    return open_tokenizer(download(MODEL, REVISION, "tokenizer.json"), MAX_TOKENS)
 
 
 def _model_folder() -> Path:

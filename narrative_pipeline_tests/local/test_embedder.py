@@ -78,5 +78,5 @@ def test_the_int8_graph_agrees_with_transformers(tmp_path):
                 values.normal_(std=0.2)
         expected = model(torch.tensor([[3, 49, 7, 7, 20]])).last_hidden_state[0].numpy()
     model.save_pretrained(tmp_path)
-    run = load_bert(tmp_path / "model.safetensors", tmp_path / "config.json", module.open_session)
+    run = load_bert(tmp_path / "model.safetensors", tmp_path / "config.json")
     assert run([3, 49, 7, 7, 20]) == pytest.approx(expected, abs=0.1)
