@@ -18,7 +18,7 @@ from narrative_pipeline.taxonomy.blend import Blend
 from narrative_pipeline.taxonomy.decisions import Decisions
 from narrative_pipeline.taxonomy.encoder import Encoder, FineTuning
 from narrative_pipeline.taxonomy.entries import Taxonomy
-from narrative_pipeline.taxonomy.learners import FOLDS, TermLearner, VectorLearner
+from narrative_pipeline.taxonomy.learners import FOLDS, NeighbourLearner, TermLearner, VectorLearner
 from narrative_pipeline.taxonomy.resemblance import Resemblance, embed, entry_texts
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FEWEST_LABELLED = 20  # documents with a narrative; fewer only serve as further examples
 FEWEST_WITH_NONE = 5
-EM_STEPS, LEAST_RARITY = 30, 0.01
+LEAST_RARITY = 0.01
 _BATCH_ROWS, _BATCH_BYTES = 5000, 8_000_000
 
 
@@ -52,6 +52,7 @@ class Learned(Saveable):
     blend: Blend
     knows_none: bool  # whether it saw documents that tell no narrative
     rarity: float = 1.0  # the corpus's odds of any narrative, over the labelled documents'
+    by_neighbours: NeighbourLearner | None = None
     second_opinion: SecondOpinion | None = None
 
     def score(self, documents: pl.DataFrame, embedder: Embedder | None) -> np.ndarray:
@@ -59,6 +60,8 @@ class Learned(Saveable):
         scores = [self.by_terms.score(described.terms)]
         if self.by_vectors:
             scores.append(self.by_vectors.score(described.vectors))
+        if self.by_neighbours:
+            scores.append(self.by_neighbours.score(described.terms, described.vectors))
         blended = self.blend.score(_clues(described.likeness, scores, self.parents))
         if self.second_opinion:
             blended = self.second_opinion.score(documents["text"], blended, self.parents)
@@ -107,27 +110,27 @@ def fit_classifier(
         return Classifier(Decisions.untuned(taxonomy.domains), resemblance), None
     resemblance = Resemblance.fit(taxonomy, pl.concat([texts, unlabelled]), embedder)
     learned, held_out = _learn(taxonomy, resemblance, texts, labels, embedder, tuning)
+    is_scored = ~np.isnan(held_out[:, 0])
+    scores, truth = held_out[is_scored], labels[is_scored]
     if learned.knows_none:
         with serial_blas():
-            learned.rarity = _rarity(learned.score(unlabelled, embedder), len(told) / len(labels))
-    scored = ~np.isnan(held_out[:, 0])
-    decisions = Decisions.tune(taxonomy.domains, held_out[scored], labels[scored])
-    held_out = _rarer(held_out, learned.rarity)
-    decisions.floor = Decisions.tune(taxonomy.domains, held_out[scored], labels[scored]).floor
-    return Classifier(decisions, learned), held_out
+            learned.rarity = _rarity(learned.score(unlabelled, embedder), scores, truth)
+    decisions = Decisions.tune(taxonomy.domains, scores, truth)
+    decisions.floor = Decisions.tune(taxonomy.domains, _rarer(scores, learned.rarity), truth).floor
+    return Classifier(decisions, learned), _rarer(held_out, learned.rarity)
 
 
-def _rarity(scores: np.ndarray, labelled_share: float) -> float:
+def _rarity(corpus: np.ndarray, held_out: np.ndarray, labels: np.ndarray) -> float:
     """People collect examples of narratives, so a corpus has fewer than its labels suggest.
 
-    The corpus's own share is found by the EM method of Saerens, Latinne and Decaestecker (2002).
+    Half of the documents that tell one score above their median, so the corpus has at most twice
+    as many as do. This needs no calibration, which a few examples of "none" could not give.
     """
-    rarity = 1.0
-    for _ in range(EM_STEPS):
-        share = float(_rarer(scores, rarity).sum(axis=1).clip(0, 0.999).mean())
-        odds = share / (1 - share) * (1 - labelled_share) / labelled_share
-        rarity = min(max(odds, LEAST_RARITY), 1.0)
-    return rarity if rarity < 0.5 else 1.0  # a smaller gap is within the method's own error
+    told = labels.any(axis=1)
+    above = corpus.max(axis=1) > np.median(held_out[told].max(axis=1))
+    share = min(2 * above.mean(), 0.999)
+    rarity = max(share / (1 - share) * (~told).sum() / told.sum(), LEAST_RARITY)
+    return float(rarity) if rarity < 0.5 else 1.0  # a smaller gap is within the method's error
 
 
 def _rarer(scores: np.ndarray, rarity: float) -> np.ndarray:
@@ -159,16 +162,18 @@ def _learn(
         described = resemblance.describe(texts, embedder)
         terms = sparse.vstack([described.terms, resemblance.terms.rows(own)], format="csr")
         by_terms, scores = TermLearner.fit(terms, targets, folds)
-        held_out, by_vectors = [scores[: len(labels)]], None
+        held_out, by_vectors, by_neighbours = [scores[: len(labels)]], None, None
         if embedder:
             vectors = np.vstack([described.vectors, embed(own["text"].to_list(), embedder)])
             by_vectors, scores = VectorLearner.fit(vectors, targets)
-            held_out.append(scores[: len(labels)])
+            by_neighbours, votes = NeighbourLearner.fit(terms, vectors, targets)
+            held_out += [scores[: len(labels)], votes[: len(labels)]]
         clues = _clues(described.likeness, held_out, taxonomy.parents)
         blend = Blend.fit(clues, labels)
         blended = blend.score(clues)
     knows_none = int((~labels.any(axis=1)).sum()) >= FEWEST_WITH_NONE
     learned = Learned(resemblance, taxonomy.parents, by_terms, by_vectors, blend, knows_none)
+    learned.by_neighbours = by_neighbours
     if tuning is None:
         return learned, blended
     everything, out = pl.concat([texts["text"], own["text"]]), np.flatnonzero(folds == 0)

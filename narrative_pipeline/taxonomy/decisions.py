@@ -10,6 +10,9 @@ from narrative_pipeline.models.saving import Saveable
 RECALL = 0.975  # of the labelled documents' leaves, each scored by a fit that left it out
 UNTUNED_THRESHOLD, UNTUNED_FLOOR = 0.25, 0.005
 PRIOR_LABELS = 5  # a leaf's threshold leans on the common one as on this many documents
+# A few examples of a leaf are more alike than its documents are, so with this many the shortlist's
+# floor is halved.
+TRUSTED_LABELS = 20
 
 
 @dataclass(eq=False)
@@ -31,6 +34,7 @@ class Decisions(Saveable):
         thresholds = (support * own + PRIOR_LABELS * common) / (support + PRIOR_LABELS)
         true = np.sort(scores[labels])
         floor = true[max(0, int((1 - RECALL) * (len(true) + 1)) - 1)]
+        floor *= support[support > 0].mean() / (support[support > 0].mean() + TRUSTED_LABELS)
         return cls(domains, thresholds, float(floor), int(labels.sum(axis=1).max()))
 
     def labels(self, scores: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Two learners, one on terms and one on embeddings. Each also scores its own training documents
+"""Three learners: on terms, on embeddings, and on both. Each also scores its own training documents
 from fits that left them out, so that the blend and the thresholds can be tuned on all of them."""
 
 import warnings
@@ -7,12 +7,18 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.special import softmax
 
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.threads import in_threads
+from narrative_pipeline.models.vectors import scaled_rows
 from narrative_pipeline.progress import progress
 
 FOLDS = 5
 COST, POSITIVE_WEIGHT = 0.3, 3.0
+NEIGHBOURS, TERMS_WEIGHT, NEARNESS = 30, 2.5, 10.0
+RARE_TERM = 0.012  # of the documents; commoner terms would cost much time and tell little
+_LIKENESSES_AT_ONCE = 20_000_000
 MOST_CENTRES, SHARPNESS, RIDGE = 4000, 1.5, 0.3
 
 
@@ -84,6 +90,42 @@ class VectorLearner(Saveable):
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
         return _kernel(vectors, self.centres) @ self.weights
+
+
+@dataclass(eq=False)
+class NeighbourLearner(Saveable):
+    """The targets of the labelled documents that are nearest, in meaning and in rare terms."""
+
+    terms: sparse.csr_array  # (terms, documents)
+    vectors: np.ndarray
+    targets: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, terms: sparse.csr_array, vectors: np.ndarray, targets: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
+        by_term = terms.T.tocsr()
+        is_rare = np.diff(by_term.indptr) <= max(RARE_TERM * len(targets), NEIGHBOURS)
+        by_term = scaled_rows(by_term, is_rare * np.float32(TERMS_WEIGHT))
+        by_term.eliminate_zeros()
+        learner = cls(by_term, vectors, targets)
+        return learner, learner.score(terms, vectors, are_own=True)
+
+    def score(
+        self, terms: sparse.csr_array, vectors: np.ndarray, are_own: bool = False
+    ) -> np.ndarray:
+        count = min(NEIGHBOURS, len(self.targets) - 1)
+
+        def vote(rows: np.ndarray) -> np.ndarray:
+            likeness = (terms[rows] @ self.terms).toarray() + vectors[rows] @ self.vectors.T
+            if are_own:
+                likeness[np.arange(len(rows)), rows] = -np.inf
+            nearest = np.argpartition(likeness, -count, axis=1)[:, -count:]
+            weights = softmax(NEARNESS * np.take_along_axis(likeness, nearest, axis=1), axis=1)
+            return np.einsum("ik,ikt->it", weights, self.targets[nearest])
+
+        parts = 1 + len(vectors) * len(self.targets) // _LIKENESSES_AT_ONCE
+        return np.vstack(in_threads(vote, np.array_split(np.arange(len(vectors)), parts)))
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:

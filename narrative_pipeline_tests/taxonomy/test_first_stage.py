@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 from narrative_pipeline.local.embedder import load_embedder
 from narrative_pipeline.models.vectors import unit_rows
@@ -10,7 +11,7 @@ from narrative_pipeline.taxonomy.decisions import Decisions
 from narrative_pipeline.taxonomy.encoder import FineTuning
 from narrative_pipeline.taxonomy.entries import Taxonomy
 from narrative_pipeline.taxonomy.evaluation import bert_score, evaluate
-from narrative_pipeline.taxonomy.learners import VectorLearner
+from narrative_pipeline.taxonomy.learners import NeighbourLearner, VectorLearner
 from narrative_pipeline_tests.rumours import NAMES, SAID, TAXONOMY, letters
 
 SOLAR = {
@@ -125,3 +126,20 @@ def test_the_encoder_learns_and_survives_saving(tmp_path, monkeypatch):
     unseen, truth = texts_of(200, seed=1)
     alone = loaded.scorer.second_opinion.encoder.score(unseen["text"].to_list())
     assert ((alone[:, : truth.shape[1]] > 0) == truth).all(axis=1).mean() > 0.7
+
+
+def test_a_labelled_document_is_not_its_own_neighbour():
+    rng = np.random.default_rng(0)
+    vectors, targets = unit_rows(rng.normal(size=(50, 8))).astype("f"), rng.random((50, 2)) < 0.4
+    terms = unit_rows(sparse.random_array((50, 40), density=0.1, format="csr", dtype="f", rng=rng))
+    held_out = NeighbourLearner.fit(terms, vectors, targets)[1]
+    without = NeighbourLearner.fit(terms[1:], vectors[1:], targets[1:])[0]
+    np.testing.assert_allclose(held_out[:1], without.score(terms[:1], vectors[:1]), atol=1e-5)
+
+
+def test_scores_are_lowered_for_a_corpus_in_which_narratives_are_rare():
+    texts, labels = texts_of(150)
+    corpus, truth = texts_of(600, seed=2)
+    rare = corpus.filter(~truth.any(axis=1) | (np.arange(600) % 20 == 0))
+    assert fit_classifier(TAXONOMY, corpus, texts, labels, None)[0].scorer.rarity == 1
+    assert fit_classifier(TAXONOMY, rare, texts, labels, None)[0].scorer.rarity < 0.2
