@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -48,6 +50,10 @@ for command in (
 
 
 def main() -> None:
+    # Libraries make a million lasting objects as they load, which the collector would keep
+    # searching, and once more as the process ends.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
