@@ -89,7 +89,7 @@ def by_command(root: Path, everything: pl.DataFrame, arrival: pl.DataFrame) -> T
     add(root, arrival)
     yield took("run, 1% more documents", "run", root)
     settle(root, everything, compare=["outlet"])
-    yield took("run, a new compare:", "run", root)
+    yield took("run, a new breakdown", "run", root)
     yield took("status", "status", root)
     yield took("sql", "sql", "SELECT outlet, count(*) FROM documents GROUP BY 1", root)
     yield took("explain", "explain", "trade", everything["id"][0], root)

@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import indent
 from typing import Any
 
@@ -11,6 +12,7 @@ import yaml
 from narrative_pipeline.errors import UserError, require_extra
 from narrative_pipeline.layout import CONFIG_NAME, shipped
 from narrative_pipeline.store.files import replacing
+from narrative_pipeline.store.store import Store
 
 _TEMPLATE = """\
 corpus:
@@ -48,7 +50,10 @@ def create_project(folder: Path, corpus: Any, interest: str | None) -> list[str]
             raise UserError(f"{corpus} exists already: move it, or name another folder")
         with replacing(corpus) as draft:
             save_frame(frame, draft)
-    settings, found = inspect_corpus(Path(corpus).expanduser().absolute(), folder)
+    # A corpus that cannot be read leaves nothing behind; one that can is not parsed again.
+    with TemporaryDirectory() as cache:
+        settings, found = inspect_corpus(Path(corpus).expanduser().absolute(), folder, Path(cache))
+        shutil.copytree(cache, Store(folder).corpus_cache, dirs_exist_ok=True)
     text = _TEMPLATE.format(
         corpus=indent(_yaml(settings), "  "),
         study=_study_name(interest),

@@ -1,6 +1,7 @@
 """Tables, document files and archives, gathered into one frame of text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ from narrative_pipeline.progress import progress
 SOURCE, CAVEAT = "_source", "_caveat"
 _OURS = dict.fromkeys([KEY, SOURCE, FAULT, CAVEAT, *ROLES], pl.String()) | {ROW: pl.UInt32()}
 _FILES_PER_FRAME = 5000
+_SMALL_BYTES = 1_000_000
 Record = dict[str, str | None]
 
 
@@ -91,6 +93,8 @@ def _storable(name: str) -> str:
 def _read(file: CorpusFile, settings: CorpusSettings) -> Iterator[_Found]:
     content = None
     for content in unpack(Content(file.source, file.name, Path(file.location))):
+        if content.suffix == ".txt" and content.size() < _SMALL_BYTES:
+            content = replace(content, held=content.read())  # or it would be opened twice
         named = file.named and content.source == file.source
         name = id_name(file, content)
         fields = _name_fields(content.name, settings)

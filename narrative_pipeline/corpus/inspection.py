@@ -1,7 +1,6 @@
 """Looking at a corpus as the user has it, to write settings that work."""
 
 import os
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -22,13 +21,14 @@ from narrative_pipeline.errors import UserError
 from narrative_pipeline.store.tables.corpus import DOCUMENTS
 
 _MOST_TABLES = 200
+_MOST_SNIFFED = 2000  # text files that are opened to see whether they are tables
 _ROWS_OF_A_LARGE_CORPUS = 2_000_000
 _LONG_WORK_CHARACTERS = 100_000
 _NEVER_TEXT = {".css", ".js", ".gif", ".png", ".jpg", ".jpeg", ".svg", ".webp", ".ico", ".woff2"}
 Table = tuple[CorpusFile | None, pl.DataFrame]  # a table in an archive has no file of its own
 
 
-def inspect_corpus(path: Path, root: Path) -> tuple[dict[str, Any], list[str]]:
+def inspect_corpus(path: Path, root: Path, cache: Path) -> tuple[dict[str, Any], list[str]]:
     """Settings for the `corpus:` block, and what was found, in sentences."""
     block: dict[str, Any] = {"path": _as_setting(path, root)}
     names, tables, kinds = _survey(CorpusSettings(**block), root)
@@ -56,7 +56,7 @@ def inspect_corpus(path: Path, root: Path) -> tuple[dict[str, Any], list[str]]:
     if others:
         block["exclude"] = others
     found = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(6))
-    return block, [f"Files: {found}.", *_choices(block), *_trial(block, root)]
+    return block, [f"Files: {found}.", *_choices(block), *_trial(block, root, cache)]
 
 
 def _as_setting(path: Path, root: Path) -> str:
@@ -74,7 +74,8 @@ def _survey(settings: CorpusSettings, root: Path) -> tuple[list[str], list[Table
     for file in corpus_files(settings, root):
         for content in unpack(Content(file.source, file.name, Path(file.location))):
             kinds[content.suffix.lstrip(".") or "plain text"] += 1
-            if content.suffix in TABLE_SUFFIXES or is_text_table(content, settings):
+            is_early = len(names) < _MOST_SNIFFED
+            if content.suffix in TABLE_SUFFIXES or (is_early and is_text_table(content, settings)):
                 rows = sum(len(table) for _, table in tables)
                 if len(tables) < _MOST_TABLES and rows < _ROWS_OF_A_LARGE_CORPUS:
                     tables.append(
@@ -147,15 +148,14 @@ def _choices(block: dict[str, Any]) -> list[str]:
     return choices
 
 
-def _trial(block: dict[str, Any], root: Path) -> list[str]:
+def _trial(block: dict[str, Any], root: Path, cache: Path) -> list[str]:
     """Load with these settings. A doubt that a further setting would settle is only reported."""
-    with tempfile.TemporaryDirectory() as cache:
-        try:
-            return _description(load_corpus(CorpusSettings(**block), root, Path(cache)))
-        except UserError as error:
-            if any(setting in str(error) for setting in ("`encoding`", "`dates", "`sheet`")):
-                return [f"To settle before running: {error}."]
-            raise
+    try:
+        return _description(load_corpus(CorpusSettings(**block), root, cache))
+    except UserError as error:
+        if any(setting in str(error) for setting in ("`encoding`", "`dates", "`sheet`")):
+            return [f"To settle before running: {error}."]
+        raise
 
 
 def _description(corpus: Corpus) -> list[str]:

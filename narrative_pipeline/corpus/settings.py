@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -13,6 +13,7 @@ _FIELD = re.compile(r"\{([^{}]*)\}")
 _YEARS = re.compile(r"(\d{3,4})?\s*(?:-|–|—|\.\.|to)\s*(\d{3,4})?")
 
 
+@lru_cache(maxsize=1024)
 def column_name(header: str) -> str:
     """Our spelling of a user's column: `ISO Code` becomes `iso_code`."""
     letters = unicodedata.normalize("NFKC", header).lower()

@@ -99,13 +99,13 @@ def _free_stage(
     graph: Graph, names: Names, instance: dg.DagsterInstance, retry: bool
 ) -> Stage | None:
     """The next stage, unless something is running already."""
-    # A file that is still being written would look like documents that were removed.
-    if graph.listing.changed_within(TICK_SECONDS):
-        raise UserError("A file of the corpus has just changed: waiting for it to be complete")
     try:
         with (lock := graph.store.lock("run")).acquire(blocking=False):
             if graph.store.is_busy(holding=lock) or _is_starting(graph, names, instance):
                 return None
+            # A file that is still being written would look like documents that were removed.
+            if graph.listing.changed_within(TICK_SECONDS):
+                raise UserError("A file has just changed: waiting for it to be complete")
             # A new Dagster instance may meet a project that is current already.
             register_cells(instance, names, graph.cells(graph.store.manifest()))
             return next_stage(graph, unattended_nodes(graph, retry), graph.nodes if retry else ())

@@ -23,7 +23,7 @@ def read_files(context: Context) -> Output:
         None if earlier is None else earlier.filter(pl.col("copy_of").is_null())["document_id"]
     )
     settings = context.node.project.corpus_alone
-    corpus = load_corpus(settings, store.root, store.cache / "corpus", originals)
+    corpus = load_corpus(settings, store.root, store.corpus_cache, originals)
     known = context.node.graph.cells(context.manifest)
     groups = corpus.documents.partition_by("language", "year", as_dict=True)
     frames = dict(sorted((cell_name(*key), rows) for key, rows in groups.items()))

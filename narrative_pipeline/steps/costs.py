@@ -72,7 +72,7 @@ class Forecast:
     def documents(self) -> pl.DataFrame:
         # Read from the files, so that planning needs no step to have run, and runs none.
         store, settings = self.graph.store, self.graph.settings.corpus_alone
-        return load_corpus(settings, store.root, store.cache / "corpus").documents
+        return load_corpus(settings, store.root, store.corpus_cache).documents
 
     def model(self, node: Node, spec: str) -> LanguageModel:
         return Context(node, self.manifest).language_model(spec)

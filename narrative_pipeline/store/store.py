@@ -24,6 +24,7 @@ class Store:
         self.folder = root / ".narratives"
         self.files = self.folder / "files"
         self.cache = self.folder / "cache"
+        self.corpus_cache = self.cache / "corpus"
         self.locks = self.folder / "locks"
         self.ledger = self.folder / "ledger.sqlite"
         self.catalogue = root / "narratives.duckdb"

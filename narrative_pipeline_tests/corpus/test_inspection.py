@@ -1,12 +1,20 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import polars as pl
 import pytest
 
+from narrative_pipeline.corpus import inspection
 from narrative_pipeline.corpus.guesses import guess_pattern
-from narrative_pipeline.corpus.inspection import inspect_corpus
 from narrative_pipeline.errors import UserError
 from narrative_pipeline_tests.corpus_files import TABLE_WRITERS, load, write, zipped
 
 SAID = "We have come here to speak about peace"
+
+
+def inspect_corpus(path, root):
+    with TemporaryDirectory() as cache:
+        return inspection.inspect_corpus(path, root, Path(cache))
 
 
 def test_a_download_loads_with_its_workbook_joined(tmp_path):
