@@ -97,6 +97,7 @@ def _is_whole(words: list[str], following: list[str]) -> bool:
         or lower[0].endswith("ly")
         or (len(lower[-1]) == 1 and words[-1].islower())  # cut short before a link
         or lower[-1] in _NOT_A_SUBJECT | _AUXILIARIES | {"the", "a", "an", "be", "not", "there"}
+        or " would like " in " ".join(lower)  # a speaker's signposts
         or sum(word in _AUXILIARIES for word in lower) > 1
         or (_DEPENDENT | _SUBORDINATORS | {"it"}) & set(lower)
     )

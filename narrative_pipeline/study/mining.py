@@ -27,10 +27,11 @@ _SEARCHED_PASSAGES = 6000
 _EMBEDDED_SENTENCES = 2000
 _EMBEDDED_CLAIMS = 1500
 _INTEREST_WEIGHT = 0.3
-_ON_SUBJECT = 0.65  # of the cosine that the nearest claim has with the interest
+_ON_SUBJECT = 0.6  # of the cosine that the nearest claim has with the interest
 _ALWAYS_TRIED = 8
 _COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
 _SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
+_WITNESSES, _PLATITUDE = 12, 3  # what 3 of 12 other claims imply tells no documents apart
 _STEM = 5  # letters that two forms of a word share
 _NEGATION = re.compile(r"\b(?:can)?not\b")
 # Where the interest names one thing, documents may take sides on it without sharing any claim.
@@ -118,13 +119,17 @@ def _trial(claim: Claim, nearest: pl.DataFrame, corpus: pl.Series, reader: Local
 
 
 def _unlike(trials: list[_Trial], entailment: Entailment, most: int) -> list[_Trial]:
-    """The first few, less any that says the same as an earlier one, or as its denial."""
+    """The first few, less platitudes and any that says the same as an earlier one or its denial."""
     chosen: list[_Trial] = []
+    witnesses = [trial.claim.statement for trial in trials[-_WITNESSES:]]
     for trial in trials:
+        own = trial.claim.statement
+        implied = entailment.log_odds([(other, own) for other in witnesses if other != own]) > 0
+        if not trial.opponents and implied.sum() >= _PLATITUDE:
+            continue
         earlier = [said for one in chosen for said in one.claim[: 1 + bool(one.opponents)]]
-        pairs = [(trial.claim.statement, said) for said in earlier]
-        entailing = [pairs[at][::-1] for at in np.flatnonzero(entailment.log_odds(pairs) > 0)]
-        if not (entailment.log_odds(entailing) > 0).any():
+        entailed = np.flatnonzero(entailment.log_odds([(own, said) for said in earlier]) > 0)
+        if not (entailment.log_odds([(earlier[at], own) for at in entailed]) > 0).any():
             chosen.append(trial)
         if len(chosen) == most:
             break
