@@ -12,7 +12,7 @@ test: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-# Installs the built wheel, with no extras, outside the checkout, and runs a study with it.
+# Installs the built wheel outside the checkout, with the newest libraries, and runs studies with it.
 wheel: .venv/dev.installed
 	$(BIN)/pytest -q -m wheel
 

@@ -166,7 +166,7 @@ def extraction(options: argparse.Namespace) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (neighbours, layout, scale, extraction)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("parts", nargs="*", default=["neighbours", "layout", "scale"])
     parser.add_argument("--cache", type=Path, default=RESULTS / "cache")
     parser.add_argument("--subsamples", type=int, default=SUBSAMPLES)
     parser.add_argument("--documents", type=int, default=100_000)

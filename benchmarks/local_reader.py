@@ -6,6 +6,7 @@ python -m benchmarks.local_reader [agreement] [speed] [mining] [--timed SPEECHES
 import argparse
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -108,7 +109,9 @@ def speed(questions: Sequence[Question], count: int) -> None:
         )
         _, ours = timed(lambda: reader.read(sample, questions))
         row = {"start-up": start_up, "speeches": count, "seconds a speech": ours / count}
-        print(row, flush=True)
+        if not find_spec("torch"):
+            record("local_speed", [row | {"baseline": "needs the encoder extra"}])
+            return
         network, targets = torch_network("cpu"), embedder.embed(statements)
 
         def baseline(text: str) -> None:
