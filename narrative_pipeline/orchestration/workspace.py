@@ -13,5 +13,7 @@ _graph = Graph(Path(os.environ.get("NARRATIVES_PROJECT") or create_demo(Path("de
 # Every event is in the UI, and would otherwise flood the terminal too.
 _quiet = dg.colored_console_logger.configured({"log_level": "WARNING"})
 # What is materialized by hand in the UI runs on the definitions' own executor, not the job's.
-_shared = dg.Definitions(executor=executor_of(_graph), loggers={"console": _quiet})
-defs = dg.Definitions.merge(build_definitions(_graph), _shared)
+defs = dg.Definitions.merge(
+    build_definitions(_graph),
+    dg.Definitions(executor=executor_of(_graph), loggers={"console": _quiet}),
+)
