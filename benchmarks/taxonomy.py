@@ -132,7 +132,7 @@ def main():
         load_embedder(["en"], options.cache, "english"),
     )
     for part in options.parts:
-        start, used = time.process_time(), None if part == "core" else embedder
+        start, used = time.perf_counter(), None if part == "core" else embedder
         if part == "examples":
             record("taxonomy_examples", list(few_examples(train, test, embedder)))
         elif part == "baseline":
@@ -144,9 +144,9 @@ def main():
                 classifier = fit(some, test, used, tuning)
             else:
                 classifier = fit(train, test, used)
-            seconds = time.process_time() - start
+            seconds = time.perf_counter() - start
             found, shortlist = measure(classifier, test, used)
-            record(f"taxonomy_{part}", [found | {"training, CPU s": seconds}])
+            record(f"taxonomy_{part}", [found | {"training, s": seconds}])
             if part == "full":
                 record("taxonomy_savings", list(savings(test, shortlist)))
 

@@ -70,7 +70,7 @@ class Encoder(Saveable):
                 losses.sum(dim=1).mean().backward()
                 optimiser.step()
                 schedule.step()
-                optimiser.zero_grad()
+                optimiser.zero_grad(set_to_none=False)  # fresh memory costs a third of a step
                 advance(1)
         with TemporaryDirectory() as folder:
             network.save_pretrained(folder)
@@ -114,6 +114,9 @@ def _libraries() -> tuple[Any, Any]:
 
 def _open(name: str, **options: Any) -> tuple[Any, Any]:
     torch, transformers = _libraries()
+    device = torch.accelerator.current_accelerator(True) or "cpu"
+    if device == "cpu":
+        options["attn_implementation"] = "eager"  # the fused kernel is slower to train there
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         network = transformers.AutoModelForTokenClassification.from_pretrained(
@@ -124,7 +127,7 @@ def _open(name: str, **options: Any) -> tuple[Any, Any]:
             f"Cannot load the encoder '{name}' ({type(error).__name__}): check the connection, and "
             "name a Hugging Face model or a folder with safetensors weights under taxonomy.encoder"
         ) from error
-    return tokenizer, network.to(torch.accelerator.current_accelerator(True) or "cpu")
+    return tokenizer, network.to(device)
 
 
 def _tokens(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
@@ -133,10 +136,16 @@ def _tokens(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
 
 
 def _logits(tokenizer: Any, network: Any, batch: list[list[int]]) -> Any:
-    tokens = tokenizer.pad({"input_ids": batch}, return_tensors="pt").to(network.device)
+    torch, _ = _libraries()
+    # Kernels are compiled for each length, so there should be few lengths.
+    padded = tokenizer.pad({"input_ids": batch}, pad_to_multiple_of=8, return_tensors="pt")
+    tokens = padded.to(network.device)
+    # Half precision is three times as fast on processors built for it, and far slower on others.
+    has_halves = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    with torch.autocast("cpu", torch.bfloat16, enabled=has_halves):
+        logits, kept = network(**tokens).logits, tokens["attention_mask"][..., None]
     # The mean over tokens, as sentence encoders are trained for it and others learn it at once.
-    logits, kept = network(**tokens).logits, tokens["attention_mask"][..., None]
-    return (logits * kept).sum(dim=1) / kept.sum(dim=1)
+    return (logits.float() * kept).sum(dim=1) / kept.sum(dim=1)
 
 
 def _batches(lengths: np.ndarray, told: np.ndarray, epochs: int | None) -> list[np.ndarray]:
