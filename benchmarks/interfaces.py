@@ -9,9 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from urllib.request import Request, urlopen
 
 import dagster as dg
 import numpy as np
@@ -23,7 +21,7 @@ from benchmarks.pipeline import command, write_settings
 from narrative_pipeline import Project
 from narrative_pipeline.orchestration.definitions import build_definitions
 from narrative_pipeline_tests import town
-from narrative_pipeline_tests.processes import free_port, running, wait_for
+from narrative_pipeline_tests.processes import ask_ui, code_location, free_port, running, wait_for
 
 # A table answers by these words, so that what is timed is the pipeline and not a reader.
 SIDES = {
@@ -117,7 +115,7 @@ def by_dagster(root: Path, arrival: pl.DataFrame) -> Timings:
         yield "sensor tick, nothing new", timed(lambda: sensor.evaluate_tick(context))[1]
         port, start = free_port(), time.perf_counter()
         with running(town.command("ui", root, "--port", port), stdout=subprocess.DEVNULL):
-            where = wait_for(lambda: _location(port))
+            where = wait_for(lambda: code_location(port))
             yield "ui, until it serves", time.perf_counter() - start
             launched = timed(lambda: _materialize(port, where, instance))
             yield "the report, materialized in the UI", launched[1]
@@ -128,32 +126,12 @@ def by_dagster(root: Path, arrival: pl.DataFrame) -> Timings:
             yield "1% more documents, by the sensor", time.perf_counter() - start
 
 
-def _ask(port: int, query: str, **variables: object) -> dict:
-    body = json.dumps({"query": query, "variables": variables}).encode()
-    request = Request(
-        f"http://127.0.0.1:{port}/graphql", body, {"Content-Type": "application/json"}
-    )
-    with urlopen(request) as reply:
-        return json.load(reply)["data"]
-
-
-def _location(port: int) -> dict[str, str] | None:
-    query = "{ repositoriesOrError { ... on RepositoryConnection { nodes { name location { name } } } } }"  # noqa: E501
-    with suppress(OSError, LookupError):
-        found = _ask(port, query)["repositoriesOrError"]["nodes"][0]
-        return {
-            "repositoryName": found["name"],
-            "repositoryLocationName": found["location"]["name"],
-        }
-    return None
-
-
 def _materialize(port: int, where: dict[str, str], instance: dg.DagsterInstance) -> None:
     """The request that the UI's Materialize button sends."""
     selector = where | {"jobName": "__ASSET_JOB", "assetSelection": [{"path": ["trade", "report"]}]}
     query = """mutation ($run: ExecutionParams!) {
         launchRun(executionParams: $run) { ... on LaunchRunSuccess { run { id } } } }"""
-    run = _ask(port, query, run={"selector": selector})["launchRun"]["run"]["id"]
+    run = ask_ui(port, query, run={"selector": selector})["launchRun"]["run"]["id"]
     wait_for(lambda: instance.get_run_by_id(run).is_finished)
     assert instance.get_run_by_id(run).is_success
 

@@ -1,9 +1,11 @@
 """Servers and commands that tests start, wait for and stop."""
 
+import json
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from urllib.request import Request, urlopen
 
 import psutil
 
@@ -17,6 +19,23 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def ask_ui(port, query, **variables):
+    body = json.dumps({"query": query, "variables": variables}).encode()
+    address = f"http://127.0.0.1:{port}/graphql"
+    with urlopen(Request(address, body, {"Content-Type": "application/json"})) as reply:
+        return json.load(reply)["data"]
+
+
+def code_location(port):
+    """What Dagster's UI calls the project's definitions, once it has loaded them."""
+    query = """{ repositoriesOrError {
+        ... on RepositoryConnection { nodes { name location { name } } } } }"""
+    with suppress(OSError, LookupError):
+        node = ask_ui(port, query)["repositoriesOrError"]["nodes"][0]
+        return {"repositoryName": node["name"], "repositoryLocationName": node["location"]["name"]}
+    return None
 
 
 def wait_for(condition, seconds=300):

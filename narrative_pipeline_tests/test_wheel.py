@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from narrative_pipeline_tests.model_server import ModelServer
+from narrative_pipeline_tests.processes import code_location, free_port, running, wait_for
 from narrative_pipeline_tests.town import edit_settings, make_project
 
 CHECKOUT = Path(__file__).parents[1]
@@ -32,6 +33,9 @@ def test_the_wheel_runs_a_study_outside_the_checkout(tmp_path):
     assert done.returncode == 0, done.stderr
     assert len(project.table("narratives")) >= 1
     assert run(scripts / "narratives", "export", "project").returncode == 0
+    port = free_port()
+    with running([scripts / "narratives", "ui", "project", "--port", str(port)], cwd=tmp_path):
+        assert wait_for(lambda: code_location(port), 120)
 
     refused = run(scripts / "narratives", "demo")
     assert refused.returncode == 1

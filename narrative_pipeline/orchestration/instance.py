@@ -8,7 +8,8 @@ from narrative_pipeline.steps.graph import Graph
 from narrative_pipeline.store.files import replacing
 
 POSTGRES_VARIABLE = "NARRATIVES_POSTGRES"
-_LOCAL = "telemetry:\n  enabled: false\n"
+# Every event is in the UI, and would otherwise flood the terminal too.
+_LOCAL = "telemetry:\n  enabled: false\npython_logs:\n  python_log_level: WARNING\n"
 # The address holds a password, so only its variable's name is written down.
 _CLUSTER = f"{_LOCAL}storage:\n  postgres:\n    postgres_url:\n      env: {POSTGRES_VARIABLE}\n"
 

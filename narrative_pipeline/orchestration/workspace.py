@@ -10,10 +10,5 @@ from narrative_pipeline.scaffold import create_demo
 from narrative_pipeline.steps.graph import Graph
 
 _graph = Graph(Path(os.environ.get("NARRATIVES_PROJECT") or create_demo(Path("demo"))))
-# Every event is in the UI, and would otherwise flood the terminal too.
-_quiet = dg.colored_console_logger.configured({"log_level": "WARNING"})
 # What is materialized by hand in the UI runs on the definitions' own executor, not the job's.
-defs = dg.Definitions.merge(
-    build_definitions(_graph),
-    dg.Definitions(executor=executor_of(_graph), loggers={"console": _quiet}),
-)
+defs = dg.Definitions.merge(build_definitions(_graph), dg.Definitions(executor=executor_of(_graph)))
