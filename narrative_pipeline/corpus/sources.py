@@ -6,9 +6,9 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from fnmatch import translate
 from glob import glob
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,9 +41,11 @@ class Listing(NamedTuple):
         paths = [file.location for file in corpus_files(settings, root)]
         stamps, prefix = [], str(root)
         for path in [*paths, *map(str, metadata_files(settings, root))]:
-            with suppress(FileNotFoundError):  # removed since it was listed
+            try:
                 status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than this)
-                stamps.append((path.removeprefix(prefix), status.st_size, status.st_mtime_ns))
+            except FileNotFoundError:  # removed since it was listed
+                continue
+            stamps.append((path.removeprefix(prefix), status.st_size, status.st_mtime_ns))
         return cls(stamps)
 
     def changed_within(self, seconds: float) -> bool:
@@ -67,11 +69,9 @@ def corpus_files(settings: CorpusSettings, root: Path) -> list[CorpusFile]:
     is_excluded = _exclusion(others, patterns)
     files: dict[str, CorpusFile] = {}
     for entry in settings.path:
-        found = [
-            file
-            for file in sorted(_expand(entry, root), key=lambda file: file.source)
-            if file.named or not is_excluded(file)
-        ]
+        found = sorted(_expand(entry, root), key=attrgetter("source"))
+        if others or patterns:
+            found = [file for file in found if file.named or not is_excluded(file)]
         if not found:
             raise UserError(f"No files were found at {_locate(entry, root)}: check corpus.path")
         for file in found:
@@ -124,11 +124,11 @@ def _walk(
     seen.add(real)
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+            entries = sorted(listing, key=attrgetter("name"))
     except OSError as error:
         raise UserError(f"Cannot list {folder} ({error.strerror}): check its rights") from error
-    in_project = real == root or any(entry.name == CONFIG_NAME for entry in entries)
-    for entry in entries:
+    in_project = real == root or CONFIG_NAME in map(attrgetter("name"), entries)
+    for entry in sorted(entries, key=os.DirEntry.is_symlink):
         name = prefix + entry.name
         if is_hidden(entry.name):
             continue
