@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 from narrative_pipeline import UserError
-from narrative_pipeline.orchestration.definitions import JOB, build_definitions
+from narrative_pipeline.orchestration.definitions import build_definitions
+from narrative_pipeline.orchestration.names import Names
 from narrative_pipeline_tests.town import edit_settings, report_of, tables
 
 FINDINGS = ["narratives", "narrative_answers", "document_narratives", "predictions", "prevalence"]
@@ -52,7 +53,7 @@ def test_a_failed_gate_keeps_the_last_good_findings_however_the_run_starts(town)
     failed = next(step for step in town.status().steps if step.state == "failed")
     assert [check["name"] for check in failed.checks if check["blocking"]] == ["prediction_skill"]
 
-    job = build_definitions(town.path).resolve_job_def(JOB)
+    job = build_definitions(town.path).resolve_job_def(Names().job)
     for step in ("icl_predictions", "report"):
         selection = [dg.AssetKey(["dam", step])]
         result = job.execute_in_process(asset_selection=selection, raise_on_error=False)
