@@ -97,11 +97,10 @@ def _exclusion(paths: set[str], patterns: list[str]) -> Callable[[CorpusFile], b
     )
 
 
-def _expand(entry: str, root: Path) -> Iterator[CorpusFile]:
+def _expand(entry: str, root: Path) -> list[CorpusFile]:
     root, path = root.resolve(), _locate(entry, root)
     if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, never raises)
-        yield CorpusFile(os.path.realpath(path), _source(path, root), path.name, named=True)
-        return
+        return [CorpusFile(os.path.realpath(path), _source(path, root), path.name, named=True)]
     if os.path.isdir(path):  # noqa: PTH112
         base, wanted = path.resolve(), None
     elif _WILDCARD.search(entry):
@@ -111,37 +110,39 @@ def _expand(entry: str, root: Path) -> Iterator[CorpusFile]:
     else:
         raise UserError(f"The corpus {path} does not exist: check corpus.path")
     prefix = "" if base == root else _source(base, root) + "/"
-    for location, name in _walk(str(base), "", str(root), wanted, set()):
-        yield CorpusFile(location, prefix + name, name, named=False)
+    return [
+        CorpusFile(location + name, prefix + folder + name, folder + name, False)
+        for location, folder, names in _walk(str(base), "", str(root), wanted, set())
+        for name in names
+    ]
 
 
 def _walk(
     folder: str, prefix: str, root: str, wanted: set[str] | None, seen: set[str]
-) -> Iterator[tuple[str, str]]:
-    """Each file's location and name. `wanted` holds a glob's matches; None takes everything."""
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each folder's location, name and files. `wanted` holds a glob's matches; None takes all."""
     if (real := os.path.realpath(folder)) in seen:
         return
     seen.add(real)
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=attrgetter("name"))
+            entries = [entry for entry in listing if not is_hidden(entry.name)]
     except OSError as error:
         raise UserError(f"Cannot list {folder} ({error.strerror}): check its rights") from error
-    in_project = real == root or CONFIG_NAME in map(attrgetter("name"), entries)
-    for entry in sorted(entries, key=os.DirEntry.is_symlink):
+    files = [entry.name for entry in entries if entry.is_file()]
+    folders = list(filter(os.DirEntry.is_dir, entries))
+    if real == root or CONFIG_NAME in files:
+        files = [name for name in files if not _PROJECT_FILES.fullmatch(name)]
+        folders = [entry for entry in folders if entry.name not in _PROJECT_FOLDERS]
+    if wanted is not None:
+        files = [name for name in files if prefix + name in wanted]
+    yield folder.removesuffix(os.sep) + os.sep, prefix, sorted(files)
+    # A folder goes by its own name rather than by a link to it.
+    for entry in sorted(folders, key=lambda entry: (entry.is_symlink(), entry.name)):
         name = prefix + entry.name
-        if is_hidden(entry.name):
-            continue
         taken = wanted is None or name in wanted
-        if entry.is_dir():
-            if in_project and entry.name in _PROJECT_FOLDERS:
-                continue
-            if taken or any(match.startswith(name + "/") for match in wanted or ()):
-                yield from _walk(entry.path, name + "/", root, None if taken else wanted, seen)
-        elif (
-            taken and entry.is_file() and not (in_project and _PROJECT_FILES.fullmatch(entry.name))
-        ):
-            yield entry.path, name
+        if taken or any(match.startswith(name + "/") for match in wanted or ()):
+            yield from _walk(entry.path, name + "/", root, None if taken else wanted, seen)
 
 
 def _source(path: Path, root: Path) -> str:
