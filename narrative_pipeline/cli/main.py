@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 import typer
@@ -54,6 +55,8 @@ def main() -> None:
     # searching, and once more as the process ends.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # A worker process would otherwise import files of the working folder ahead of libraries.
+    os.environ["PYTHONSAFEPATH"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

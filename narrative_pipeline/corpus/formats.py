@@ -175,10 +175,9 @@ def _pdf(content: Content, _: str | None) -> Extracted:
     return Extracted(text, caveat=caveat)
 
 
+PLAIN_SUFFIXES = ("", ".txt", ".text")
 DOCUMENT_FORMATS: dict[str, Callable[[Content, str | None], Extracted]] = {
-    "": _plain,
-    ".txt": _plain,
-    ".text": _plain,
+    **dict.fromkeys(PLAIN_SUFFIXES, _plain),
     ".md": _markdown,
     ".markdown": _markdown,
     ".html": _html,

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from narrative_pipeline.corpus.cells import FAULT, ROW
-from narrative_pipeline.corpus.formats import DOCUMENT_FORMATS, describes_corpus, extract
+from narrative_pipeline.corpus.extraction import Extractor, Outcome
+from narrative_pipeline.corpus.formats import (
+    DOCUMENT_FORMATS,
+    PLAIN_SUFFIXES,
+    describes_corpus,
+    extract,
+)
 from narrative_pipeline.corpus.packs import KEY
 from narrative_pipeline.corpus.records import lone_record, table_of_records
 from narrative_pipeline.corpus.roles import (
@@ -36,6 +42,7 @@ SOURCE, CAVEAT = "_source", "_caveat"
 _OURS = dict.fromkeys([KEY, SOURCE, FAULT, CAVEAT, *ROLES], pl.String()) | {ROW: pl.UInt32()}
 _FILES_PER_FRAME = 5000
 _SMALL_BYTES = 1_000_000
+_FILES_AT_ONCE, _BYTES_AT_ONCE = 2000, 64_000_000
 Record = dict[str, str | None]
 
 
@@ -43,6 +50,7 @@ class _Found(NamedTuple):
     source: str
     fields: Record  # a whole document, or what the file's name says of its rows
     rows: pl.DataFrame | dict[str, Any] | None = None  # a table, or a lone JSON record
+    unread: Content | None = None  # a document whose text is slow to take out
 
 
 def gather(files: dict[str, CorpusFile], settings: CorpusSettings) -> pl.DataFrame:
@@ -50,20 +58,39 @@ def gather(files: dict[str, CorpusFile], settings: CorpusSettings) -> pl.DataFra
     frames = [pl.DataFrame(schema=_OURS)]
     # A frame for each small file would cost far more than reading it.
     waiting: list[_Found] = []
+    extractor = Extractor(settings.encoding)
+    for batch in _batches(files, settings):
+        outcomes = iter(extractor.extract([found.unread for _, found in batch if found.unread]))
+        for key, (source, fields, rows, unread) in batch:
+            fields = _with_text(fields, next(outcomes), settings) if unread else fields
+            fields = fields | {KEY: key, SOURCE: _storable(source)}
+            if isinstance(rows, pl.DataFrame):
+                added = {n: pl.lit(v, pl.String) for n, v in fields.items() if n not in rows}
+                frames.append(rows.with_columns(**added))
+            else:
+                waiting.append(_Found(source, fields, rows))
+            if len(waiting) == _FILES_PER_FRAME:
+                frames += _frames(waiting, settings)
+                waiting.clear()
+    return pl.concat(frames + _frames(waiting, settings), how="diagonal")
+
+
+def _batches(
+    files: dict[str, CorpusFile], settings: CorpusSettings
+) -> Iterator[list[tuple[str, _Found]]]:
+    """What the files hold, with their keys, and never more of an archive than memory can spare."""
+    batch, size, done = [], 0, 0
     with progress("Reading files", len(files)) as advance:
         for key, file in files.items():
-            for source, fields, rows in _read(file, settings):
-                fields = fields | {KEY: key, SOURCE: _storable(source)}
-                if isinstance(rows, pl.DataFrame):
-                    added = {n: pl.lit(v, pl.String) for n, v in fields.items() if n not in rows}
-                    frames.append(rows.with_columns(**added))
-                else:
-                    waiting.append(_Found(source, fields, rows))
-                if len(waiting) == _FILES_PER_FRAME:
-                    frames += _frames(waiting, settings)
-                    waiting.clear()
-            advance(1)
-    return pl.concat(frames + _frames(waiting, settings), how="diagonal")
+            for found in _read(file, settings):
+                batch.append((key, found))
+                size += found.unread.size() if found.unread else 0
+                if not size or size >= _BYTES_AT_ONCE or len(batch) == _FILES_AT_ONCE:
+                    yield batch
+                    advance(done)
+                    batch, size, done = [], 0, 0
+            done += 1
+        yield batch
 
 
 def _frames(waiting: list[_Found], settings: CorpusSettings) -> list[pl.DataFrame]:
@@ -107,8 +134,13 @@ def _read(file: CorpusFile, settings: CorpusSettings) -> Iterator[_Found]:
             yield _table(content, shared, settings, named)
         else:
             try:
-                record = _document(content, fields, settings, named)
-                yield _Found(content.source, {ID: _storable(without_suffix(name))} | record)
+                record = {ID: _storable(without_suffix(name))}
+                record |= _document_fields(content, fields, settings, named)
+                if named or content.suffix in PLAIN_SUFFIXES:
+                    outcome = extract(content, settings.encoding)
+                    yield _Found(content.source, _with_text(record, outcome, settings))
+                else:
+                    yield _Found(content.source, record, unread=content)
             except UnreadableError as error:
                 if named:
                     raise
@@ -139,7 +171,7 @@ def _table(content: Content, fields: Record, settings: CorpusSettings, named: bo
         return _Found(content.source, {FAULT: reason})
 
 
-def _document(
+def _document_fields(
     content: Content, fields: Record | None, settings: CorpusSettings, named: bool
 ) -> Record:
     if content.suffix not in DOCUMENT_FORMATS:
@@ -150,7 +182,13 @@ def _document(
     if fields is None:
         reason = f"its name does not fit '{settings.filename}'; rename it, or change `filename`"
         raise UnreadableError(content.source, reason)
-    text, own, caveat = extract(content, settings.encoding)
+    return fields
+
+
+def _with_text(fields: Record, outcome: Outcome, settings: CorpusSettings) -> Record:
+    if isinstance(outcome, str):
+        return {FAULT: outcome}
+    text, own, caveat = outcome
     return _by_role(own or {}, settings) | fields | {TEXT: text, CAVEAT: caveat}
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from narrative_pipeline.corpus import limits
+from narrative_pipeline.corpus import extraction, gathering, limits
 from narrative_pipeline.errors import UserError
 from narrative_pipeline_tests.corpus_files import (
     DOCUMENT_WRITERS,
@@ -119,6 +119,22 @@ def test_unreadable_files_are_set_aside_with_their_reasons(tmp_path):
     assert corpus.rejected["source"].to_list() == list(files)
     assert all(files[source][1] in reason for source, reason in corpus.rejected.rows())
     assert "In part.pdf, some pages are pictures" in corpus.notes[0]
+
+
+def test_worker_processes_give_what_one_process_does(tmp_path, monkeypatch):
+    files = {
+        f"{n}.{kind}": save(f"{PROSE} It is number {n}.")
+        for n, (kind, save) in enumerate([*DOCUMENT_WRITERS.items()] * 3)
+    }
+    files |= {"scan.pdf": pdf_of([None]), "cut.docx": b"PK", "own.md": "---\nparty: Red\n---\nHi."}
+    files["more.zip"] = zipped(files)
+    alone = load(write(tmp_path / "alone", files), ".")
+    monkeypatch.setattr(extraction, "SECONDS_ALONE", 0)
+    monkeypatch.setattr(gathering, "_FILES_AT_ONCE", 7)
+    shared = load(write(tmp_path / "shared", files), ".")
+    assert (len(alone.documents), len(alone.rejected)) == (32, 4)
+    assert shared.documents.equals(alone.documents)
+    assert shared.rejected.equals(alone.rejected)
 
 
 def test_an_archive_loads_as_its_folder_does(tmp_path):
