@@ -65,6 +65,14 @@ _CONTRACTION = re.compile("|".join(_CONTRACTIONS))
 # What posts put around a sentence.
 _ADDRESSEES = re.compile(r"^(?:RT )?(?:\.?@\w+:? )+")
 _CLOSING_LINKS = re.compile(r"(?<=[\w.!])(?: (?:https?://|#)[^\s#]+){1,20}$")
+# The rest of a list, or a clause that has lost its subject.
+_FRAGMENT = re.compile(
+    r"(?:the )?(?:first|second|third|other) (?:is|was|are)\b|\w{3,}ing (?:the|an?) "
+    r"|\w{3,}ed (?:is|was|has|have|had)\b|there (?:has|have) been \w+ed\b(?: and |$)"
+)
+_BEFORE_A_NOUN = re.compile(
+    r" (?:an?|the) \w+(?:al|ive|ous|ic|ble|ful)$"
+)  # "a global, deep crisis"
 _PLAIN_WORDS = re.compile(r"[^\W\d_][\w'-]*(?: [^\W\d_][\w'-]*)*")
 
 
@@ -95,9 +103,11 @@ def _is_whole(words: list[str], following: list[str]) -> bool:
         opens_list
         or lower[0] in _NOT_A_SUBJECT
         or lower[0].endswith("ly")
+        or _FRAGMENT.match(" ".join(lower))
         or (len(lower[-1]) == 1 and words[-1].islower())  # cut short before a link
-        or lower[-1] in _NOT_A_SUBJECT | _AUXILIARIES | {"the", "a", "an", "be", "not", "there"}
-        or " would like " in " ".join(lower)  # a speaker's signposts
+        or lower[-1] in _NOT_A_SUBJECT | _AUXILIARIES | _set("the a an be not there all")
+        or (following and _BEFORE_A_NOUN.search(" ".join(lower)))
+        or re.search(" (?:would like|mention) ", " ".join(lower))  # a speaker's signposts
         or sum(word in _AUXILIARIES for word in lower) > 1
         or (_DEPENDENT | _SUBORDINATORS | {"it"}) & set(lower)
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,8 @@ _ON_SUBJECT = 0.6  # of the cosine that the nearest claim has with the interest
 _ALWAYS_TRIED = 8
 _COST_OF_A_WORD = 0.008  # the more that a claim says, the fewer documents say all of it
 _SAME_CLAIM = 0.6  # a cosine, once what all the claims have in common is taken out
-_WITNESSES, _PLATITUDE = 12, 3  # what 3 of 12 other claims imply tells no documents apart
+_WITNESSES, _PLATITUDE = 12, 4  # what 4 of 12 sentences on other claims imply tells none apart
+_FEWEST_ON_A_SIDE = 2  # a lone document is nearly always the entailment model's mistake
 _STEM = 5  # letters that two forms of a word share
 _NEGATION = re.compile(r"\b(?:can)?not\b")
 # Where the interest names one thing, documents may take sides on it without sharing any claim.
@@ -74,18 +76,27 @@ def mine_questions(
             advance(1)
     # One supporter is the document that the claim came from.
     recurring = [trial for trial in trials if trial.supporters + trial.opponents > 1]
-    stances = _stances(interest, sentences, embedder, reader) if len(sentences) else []
-    if len(recurring) < 2 and not stances:
-        raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
     recurring.sort(key=lambda trial: -trial.supporters * (trial.opponents + 0.1))
-    chosen = _unlike(recurring, Entailment(cache_dir), MOST_QUESTIONS - len(stances))
+    entailment = Entailment(cache_dir)
+    stances = _stances(interest, sentences, embedder, reader, entailment) if len(sentences) else []
+    telling = _without_platitudes(recurring, pilots, sentences["text"], entailment, seed)
+    chosen = _unlike(telling, entailment, MOST_QUESTIONS - len(stances))
+    if len(chosen) < 2 and not stances:
+        raise UserError(f"Too few claims recur in the documents to make questions of: {_FIX}")
     return _with_distinct_ids([*stances, *(_question(t.claim, t.opponents > 0) for t in chosen)])
 
 
 def _stances(
-    interest: str | None, sentences: pl.DataFrame, embedder: Embedder, reader: LocalReader
+    interest: str | None,
+    sentences: pl.DataFrame,
+    embedder: Embedder,
+    reader: LocalReader,
+    entailment: Entailment,
 ) -> list[Question]:
-    """Questions on the interest itself, where documents are found on both sides."""
+    """Questions on the interest itself, where documents are found on both sides.
+
+    The model takes "We support the flood appeal" for "We support floods", but not for wanting them.
+    """
     if not interest or not _ONE_THING.fullmatch(interest := interest.strip()):
         return []
     thing, questions = re.sub(r"^(?:The|An?) ", lambda found: found[0].lower(), interest), []
@@ -94,10 +105,10 @@ def _stances(
         text = f"Which does the document say: “{sides[SUPPORTS]}” or “{sides[OPPOSES]}”"
         question = Question(id=name, text=text, options=sides)
         rows, _ = _nearest(embedder.embed(sides.values()), sentences, embedder)
-        said = {
-            found.answer for found in reader.read(sentences[np.unique(rows)], [question]).answers
-        }
-        questions += [question] if said >= set(sides) else []
+        answers = reader.read(sentences[np.unique(rows)], [question]).answers
+        backing = [(str(a.quote), f"We want {thing}.") for a in answers if a.answer == SUPPORTS]
+        counts = (entailment.log_odds(backing) > 0).sum(), sum(a.answer == OPPOSES for a in answers)
+        questions += [question] if min(counts) >= _FEWEST_ON_A_SIDE else []
     return questions
 
 
@@ -115,18 +126,31 @@ def _trial(claim: Claim, nearest: pl.DataFrame, corpus: pl.Series, reader: Local
         question = Question(id="trial", text=statement, options={SUPPORTS: statement})
         answers = reader.read(sentences, [question]).answers
         counts.append(sum(found.answer == SUPPORTS for found in answers))
-    return _Trial(claim, *counts)
+    supporters, opponents = counts
+    return _Trial(claim, supporters, opponents if opponents >= _FEWEST_ON_A_SIDE else 0)
 
 
-def _unlike(trials: list[_Trial], entailment: Entailment, most: int) -> list[_Trial]:
-    """The first few, less platitudes and any that says the same as an earlier one or its denial."""
+def _without_platitudes(
+    trials: list[_Trial],
+    pilots: dict[Claim, np.ndarray],
+    texts: pl.Series,
+    entailment: Entailment,
+    seed: int,
+) -> Iterator[_Trial]:
+    """Lazily, as each check takes a second and only the first few claims are wanted."""
+    tried = np.random.default_rng(seed).permutation(np.unique(list(pilots.values())))
+    for trial in trials:
+        witnesses = texts.gather(tried[~np.isin(tried, pilots[trial.claim])][:_WITNESSES])
+        implied = entailment.log_odds([(text, trial.claim.statement) for text in witnesses]) > 0
+        if implied.sum() < _PLATITUDE:
+            yield trial
+
+
+def _unlike(trials: Iterable[_Trial], entailment: Entailment, most: int) -> list[_Trial]:
+    """The first few, less any that says the same as an earlier one or its denial."""
     chosen: list[_Trial] = []
-    witnesses = [trial.claim.statement for trial in trials[-_WITNESSES:]]
     for trial in trials:
         own = trial.claim.statement
-        implied = entailment.log_odds([(other, own) for other in witnesses if other != own]) > 0
-        if not trial.opponents and implied.sum() >= _PLATITUDE:
-            continue
         earlier = [said for one in chosen for said in one.claim[: 1 + bool(one.opponents)]]
         entailed = np.flatnonzero(entailment.log_odds([(own, said) for said in earlier]) > 0)
         if not (entailment.log_odds([(earlier[at], own) for at in entailed]) > 0).any():

@@ -67,6 +67,11 @@ def test_a_claim_is_cut_out_and_denied(sentence, statement, denial):
         "The dam is not safe and not cheap.",
         "The dam was built in 1931.",
         "The town needs schools, roads and doctors.",
+        "The dam has caused a national, slow and very costly crisis.",
+        "I must mention the cost of the dam.",
+        "The first is the cost of the dam.",
+        "Implying the cost of the dam is too high.",
+        "The report, which the town, released has been called alarming.",
     ],
 )
 def test_what_cannot_stand_alone_is_no_claim(sentence):
@@ -80,14 +85,14 @@ def test_any_words_give_short_claims_or_none(words):
         assert statement != denial and len(statement.split()) <= MOST_WORDS
 
 
-def mine(texts, folder, language="en"):
+def mine(texts, folder, language="en", interest="The new dam"):
     documents = pl.DataFrame({"text": texts, "language": language}).with_columns(
         document_id=pl.int_range(pl.len()).cast(pl.String)
     )
     passages = documents.select(
         "document_id", start=0, end=pl.col("text").str.len_chars(), score=1.0
     )
-    return mine_questions("The new dam", documents, passages, None, folder, seed=0)
+    return mine_questions(interest, documents, passages, None, folder, seed=0)
 
 
 def test_contested_claims_come_first_and_lone_ones_are_dropped(tmp_path, monkeypatch):
@@ -125,11 +130,40 @@ def test_silence_is_no_denial_and_a_claim_is_asked_once(tmp_path):
     assert sum("water" in said["supports"] for said in options) == 1
 
 
+def test_what_any_sentence_on_the_subject_implies_is_not_asked(tmp_path, monkeypatch):
+    monkeypatch.setattr(mining, "PILOT_DOCUMENTS", 2)
+    texts = [
+        "The dam is a reality.",
+        "The dam is real and here.",
+        "The dam harms the salmon.",
+        "The dam hurts our salmon.",
+        "The dam provides cheap power.",
+        "The dam gives us cheap electricity.",
+    ]
+    asked = " ".join(question.options["supports"] for question in mine(texts, tmp_path))
+    assert "salmon" in asked and "cheap" in asked
+    assert "real" not in asked
+
+
 def test_sides_on_the_interest_become_questions_though_no_claim_recurs(tmp_path):
     texts = [
         "Our members voted, and we strongly support the new dam, so work on it should go on.",
         "Speaking for all anglers, we oppose the new dam, and work on it should be stopped.",
+        "Like the farmers, and the town, we support the new dam, as we always have.",
+        "For all these reasons, and many more, we oppose the new dam, as we always have.",
     ]
     assert [question.options for question in mine(texts, tmp_path)][:1] == [
         {"supports": "We support the new dam.", "opposes": "We oppose the new dam."}
     ]
+
+
+def test_support_for_a_remedy_is_no_side_on_the_subject(tmp_path):
+    texts = [
+        "We fully support the Paris Agreement on climate change. The seas are rising.",
+        "We support the fund for climate change. The sea is rising.",
+        "We reiterate our support for the summit on climate change. Harvests are failing.",
+        "We oppose climate change with all our strength. Our harvest is failing.",
+        "We are against climate change and will fight it.",
+    ]
+    questions = mine(texts, tmp_path, interest="Climate change")
+    assert questions and not {"stance", "future"} & {question.id for question in questions}
