@@ -30,7 +30,7 @@ _VERBS = _set(
 )
 _SUBORDINATORS = _set(
     """if unless when whenever while whilst although though because since whether until whereas
-    which who whom whose what where how why that"""
+    which who whom whose what where how why that assuming supposing"""
 )
 _NOT_A_SUBJECT = _set(
     """about above after against among and as at before between beyond but by despite during for
@@ -79,7 +79,7 @@ _PLAIN_WORDS = re.compile(r"[^\W\d_][\w'-]*(?: [^\W\d_][\w'-]*)*")
 def claims_in(sentence: str) -> Iterator[Claim]:
     """Most sentences give none: a doubtful clause is passed over, as a corpus has many more."""
     sentence = _CLOSING_LINKS.sub(".", _ADDRESSEES.sub("", sentence)).replace("#", "")
-    if not sentence.endswith((".", "!")):
+    if not sentence.endswith((".", "!")) or sentence.endswith(".."):
         return
     text = _CONTRACTION.sub(lambda found: _CONTRACTIONS[found[0]], sentence.replace("’", "'"))
     text = _ASIDES.sub("", text.rstrip(".!"))

@@ -68,6 +68,8 @@ def test_a_claim_is_cut_out_and_denied(sentence, statement, denial):
         "The dam was built in 1931.",
         "The town needs schools, roads and doctors.",
         "The dam has caused a national, slow and very costly crisis.",
+        "The dam is praised by a live...",
+        "Assuming costs remain near current levels.",
         "I must mention the cost of the dam.",
         "The first is the cost of the dam.",
         "Implying the cost of the dam is too high.",
