@@ -1,3 +1,4 @@
+import os
 import shutil
 from datetime import date
 from pathlib import Path
@@ -160,11 +161,27 @@ def test_the_projects_own_files_are_not_documents(tmp_path, project, path):
     write(tmp_path, dict.fromkeys(["._a.txt", "~$a.docx", ".git/x", "Thumbs.db"], "Litter"))
     write(tmp_path, {"a.txt": "Theirs", "old/reports/b.txt": "Also", "meta.csv": "id,x\na,1\n"})
     settings = CorpusSettings(path=path, metadata={"path": str(tmp_path / "meta.csv"), "key": "id"})
-    assert [Path(stamp[0]).name for stamp in Listing.of(settings, root).stamps] == [
+    assert [Path(path).name for path in Listing.of(settings, root).paths] == [
         "a.txt",
         "b.txt",
         "meta.csv",
     ]
+
+
+def test_a_listing_follows_names_sizes_and_times_but_not_the_projects_place(tmp_path):
+    def version(root):
+        return Listing.of(CorpusSettings(path="texts"), root).version
+
+    root = write(tmp_path / "here", {"texts/a.txt": "One", "texts/b.txt": "Two"})
+    file, seen = root / "texts" / "a.txt", [version(root)]
+    for text, time in (("One", 1), ("One", 2), ("Longer", 2)):
+        file.write_text(text)
+        os.utime(file, (time, time))
+        seen.append(version(root))
+    file.rename(file.with_stem("aa"))
+    seen.append(version(root))
+    assert len(set(seen)) == len(seen)
+    assert version(root.rename(tmp_path / "there")) == seen[-1]
 
 
 def test_documents_without_the_metadata_keep_a_counted_gap(tmp_path):
