@@ -37,9 +37,10 @@ def speed() -> None:
     for beta in (0.1, 1):
         codes, truth, omega = simulate(4, beta, 100_000, np.random.default_rng(0))
         NarrativeModel(NARRATIVES).fit(codes[:100], N_ANSWERS)  # loads the compiled kernels
-        ours, seconds = timed(partial(NarrativeModel(NARRATIVES).fit, codes, N_ANSWERS))
+        ours = NarrativeModel(NARRATIVES)
         peer = StepMix(NARRATIVES, measurement="categorical", random_state=0, progress_bar=0)
-        _, peer_seconds = timed(partial(peer.fit, codes - 1))
+        fits = partial(ours.fit, codes, N_ANSWERS), partial(peer.fit, codes - 1)
+        seconds, peer_seconds = np.median([[timed(fit)[1] for fit in fits] for _ in range(5)], 0)
         classes = peer.predict_proba(codes - 1)
         classes = classes[:, linear_sum_assignment(truth.T @ classes, maximize=True)[1]]
         rows.append(
