@@ -1,19 +1,16 @@
-"""Which files make up a corpus. No heavy library is loaded, as every run starts by asking."""
+"""Which files make up a corpus. Standard library only, as every run starts by asking."""
 
 from __future__ import annotations
 
 import os
 import re
 import time
-from array import array
 from collections.abc import Callable, Iterator
 from fnmatch import translate
 from glob import glob
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-from xxhash import xxh3_128_hexdigest
 
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.layout import CONFIG_NAME
@@ -37,30 +34,23 @@ class CorpusFile(NamedTuple):
 class Listing(NamedTuple):
     """Every file that the corpus depends on, metadata included, as it stood at one moment."""
 
-    paths: list[str]
-    times: list[int]  # of their last changes
-    version: str
+    stamps: list[tuple[str, int, int]]  # place, size and time of change
 
     @classmethod
     def of(cls, settings: CorpusSettings, root: Path) -> Listing:
         paths = [file.location for file in corpus_files(settings, root)]
-        paths += map(str, metadata_files(settings, root))
-        sizes, times = array("q"), []
-        for path in paths:
+        stamps, prefix = [], str(root)
+        for path in [*paths, *map(str, metadata_files(settings, root))]:
             try:
                 status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than this)
             except FileNotFoundError:  # removed since it was listed
                 continue
-            sizes.append(status.st_size)
-            times.append(status.st_mtime_ns)
-        # As JSON, a large folder's names and numbers would take as long to hash as to list.
-        places = os.fsencode("\0".join(["", *paths]).replace(f"\0{root}", "\0"))
-        numbers = sizes + array("q", map(hash, times))  # a time may be past 64 bits
-        return cls(paths, times, xxh3_128_hexdigest(places + numbers.tobytes()))
+            stamps.append((path.removeprefix(prefix), status.st_size, status.st_mtime_ns))
+        return cls(stamps)
 
     def changed_within(self, seconds: float) -> bool:
         now = time.time_ns()
-        return any(abs(now - changed) < seconds * 1e9 for changed in self.times)
+        return any(abs(now - changed) < seconds * 1e9 for _, _, changed in self.stamps)
 
 
 def metadata_files(settings: CorpusSettings, root: Path) -> list[Path]:

@@ -38,7 +38,7 @@ _BEFORE_REPORT = (
         "The corpus's files, read, joined to their metadata and sorted by year and language.",
         "corpus:read_files",
         settings=lambda node: node.project.corpus.model_dump(exclude_defaults=True),
-        watches=lambda node: node.graph.listing.version,
+        watches=lambda node: node.graph.listing.stamps,
         checks=(gates.REJECTED_SHARE, gates.DUPLICATE_IDS),
     ),
     Step(

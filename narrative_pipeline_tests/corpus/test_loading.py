@@ -161,7 +161,7 @@ def test_the_projects_own_files_are_not_documents(tmp_path, project, path):
     write(tmp_path, dict.fromkeys(["._a.txt", "~$a.docx", ".git/x", "Thumbs.db"], "Litter"))
     write(tmp_path, {"a.txt": "Theirs", "old/reports/b.txt": "Also", "meta.csv": "id,x\na,1\n"})
     settings = CorpusSettings(path=path, metadata={"path": str(tmp_path / "meta.csv"), "key": "id"})
-    assert [Path(path).name for path in Listing.of(settings, root).paths] == [
+    assert [Path(stamp[0]).name for stamp in Listing.of(settings, root).stamps] == [
         "a.txt",
         "b.txt",
         "meta.csv",
@@ -170,7 +170,7 @@ def test_the_projects_own_files_are_not_documents(tmp_path, project, path):
 
 def test_a_listing_follows_names_sizes_and_times_but_not_the_projects_place(tmp_path):
     def version(root):
-        return Listing.of(CorpusSettings(path="texts"), root).version
+        return tuple(Listing.of(CorpusSettings(path="texts"), root).stamps)
 
     root = write(tmp_path / "here", {"texts/a.txt": "One", "texts/b.txt": "Two"})
     file, seen = root / "texts" / "a.txt", [version(root)]
