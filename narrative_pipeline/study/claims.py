@@ -38,6 +38,7 @@ _NOT_A_SUBJECT = _set(
     over so some their through to under upon with within without both each another let just
     unlike instead far either even then"""
 )
+_NOT_AN_ENDING = _NOT_A_SUBJECT | _AUXILIARIES | _set("the a an be not there all")
 # Words that point at something outside the clause, or that a plain "not" would not reverse.
 _DEPENDENT = _set(
     """this these those such he she him his her they them you your here same former latter above
@@ -70,9 +71,9 @@ _FRAGMENT = re.compile(
     r"(?:the )?(?:first|second|third|other) (?:is|was|are)\b|\w{3,}ing (?:the|an?) "
     r"|\w{3,}ed (?:is|was|has|have|had)\b|there (?:has|have) been \w+ed\b(?: and |$)"
 )
-_BEFORE_A_NOUN = re.compile(
-    r" (?:an?|the) \w+(?:al|ive|ous|ic|ble|ful)$"
-)  # "a global, deep crisis"
+# As before the comma of "a global, deep crisis".
+_BEFORE_A_NOUN = re.compile(r" (?:an?|the) \w+(?:al|ive|ous|ic|ble|ful)$")
+_SIGNPOST = re.compile(" (?:would like|mention) ")
 _PLAIN_WORDS = re.compile(r"[^\W\d_][\w'-]*(?: [^\W\d_][\w'-]*)*")
 
 
@@ -97,17 +98,18 @@ def claims_in(sentence: str) -> Iterator[Claim]:
 
 def _is_whole(words: list[str], following: list[str]) -> bool:
     lower = [word.lower() for word in words]
+    clause = " ".join(lower)
     # A comma before a few words without a verb of their own may only be part of a list.
     opens_list = any(re.match(r"(?:\S+ ){0,2}(?:and|or) |\S+(?: \S+)?$", p) for p in following)
     return not (
         opens_list
         or lower[0] in _NOT_A_SUBJECT
         or lower[0].endswith("ly")
-        or _FRAGMENT.match(" ".join(lower))
+        or _FRAGMENT.match(clause)
         or (len(lower[-1]) == 1 and words[-1].islower())  # cut short before a link
-        or lower[-1] in _NOT_A_SUBJECT | _AUXILIARIES | _set("the a an be not there all")
-        or (following and _BEFORE_A_NOUN.search(" ".join(lower)))
-        or re.search(" (?:would like|mention) ", " ".join(lower))  # a speaker's signposts
+        or lower[-1] in _NOT_AN_ENDING
+        or (following and _BEFORE_A_NOUN.search(clause))
+        or _SIGNPOST.search(clause)
         or sum(word in _AUXILIARIES for word in lower) > 1
         or (_DEPENDENT | _SUBORDINATORS | {"it"}) & set(lower)
     )
