@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 AT = "_at"  # a row's place in the bulk
+LENGTH = "_length"  # of its text, in bytes
 _TO = "_to"
 HELD_BYTES = 64_000_000  # of text; a corpus with more is put in order by way of scratch files
 
@@ -17,7 +19,8 @@ class Bulk:
     """Parts that each fit in memory. One that lacks a column has nulls there."""
 
     def __init__(self, parts: Sequence[pl.LazyFrame], scratch: Path, text_bytes: int) -> None:
-        self._parts, self._scratch, self._is_small = parts, scratch, text_bytes <= HELD_BYTES
+        self._parts, self._scratch = list(parts), scratch
+        self._is_small = text_bytes <= HELD_BYTES
         self._schemas = [part.collect_schema() for part in parts]
         self.schema = {name: kind for schema in self._schemas for name, kind in schema.items()}
 
@@ -29,6 +32,18 @@ class Bulk:
         """For many rows of a narrow column, or of one that is worked out from a wide one."""
         every = (self._read(number, [name]) for number in range(len(self._parts)))
         return pl.concat(every).to_series().gather(at)
+
+    def add(self, columns: pl.DataFrame, places: pl.Series, at: pl.Series) -> None:
+        """Give the rows `at` the values that `columns` has at their `places`."""
+        wanted = places.clear(int(self._ends[-1])).scatter(at.sort(), places.gather(at.arg_sort()))
+        for number, (start, end) in enumerate(pairwise([0, *self._ends])):
+            own = self.set_down(columns.select(pl.all().gather(wanted[start:end])))
+            self._parts[number] = pl.concat([self._parts[number], own], how="horizontal")
+            self._schemas[number].update(columns.schema)
+        self.schema |= columns.schema
+
+    def with_parts(self, parts: Sequence[pl.LazyFrame], text_bytes: int) -> "Bulk":
+        return Bulk(parts, self._scratch, text_bytes)
 
     def take(self, name: str, at: pl.Series) -> pl.Series:
         """For a few rows of a wide column."""
@@ -74,12 +89,12 @@ class Bulk:
             path.unlink()
             yield rows.sort(_TO).drop(_TO)
 
-    def set_down(self, column: pl.Series) -> pl.LazyFrame:
-        """A column to take slices of later, which need not be in memory meanwhile."""
+    def set_down(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        """Rows to take parts of later, which need not be in memory meanwhile."""
         if self._is_small:
-            return column.to_frame().lazy()
+            return rows.lazy()
         path = self._scratch / uuid4().hex
-        column.to_frame().write_parquet(path, compression="lz4", row_group_size=25_000)
+        rows.write_parquet(path, compression="lz4", row_group_size=25_000)
         return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
     def _placed(self, names: list[str], at: pl.Series) -> Iterator[pl.DataFrame]:

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from filelock import FileLock
 
-from narrative_pipeline.corpus.bulk import AT, Bulk
-from narrative_pipeline.corpus.copies import FOLDED, SKETCH, originals_in
+from narrative_pipeline.corpus.bulk import AT, LENGTH, Bulk
+from narrative_pipeline.corpus.copies import FOLDED, originals_in
 from narrative_pipeline.corpus.files.cells import FAULT, ROW, free_name, typed
 from narrative_pipeline.corpus.files.formats import DOCUMENT_FORMATS
 from narrative_pipeline.corpus.files.gathering import SOURCE
@@ -28,7 +28,7 @@ from narrative_pipeline.corpus.misreads import misreads
 from narrative_pipeline.corpus.parts import PART_COLUMNS, split_documents
 from narrative_pipeline.corpus.roles import DATE, ID, LANGUAGE, TEXT, YEAR
 from narrative_pipeline.corpus.rules import with_rules
-from narrative_pipeline.corpus.settings import CorpusSettings, SplitSettings
+from narrative_pipeline.corpus.settings import CorpusSettings
 from narrative_pipeline.corpus.sifting import Sifting
 from narrative_pipeline.corpus.sources.known import sources_of
 from narrative_pipeline.corpus.sources.source import first_of_each_id
@@ -48,7 +48,6 @@ _OUR_NAMES = {
 }
 _MANY_FILES, _PREVIEWED_FILES = 20_000, 3000
 _MANY_DOCUMENTS, _PREVIEWED_DOCUMENTS = 500_000, 100_000
-LENGTH = "_length"  # of a text, in bytes
 _LENGTH = pl.col(TEXT).str.len_bytes().fill_null(0).alias(LENGTH)
 
 
@@ -71,14 +70,15 @@ class OpenCorpus:
 
     listed: Corpus  # its documents have ids, years, dates, languages, originals and LENGTH
     bulk: Bulk
-    metadata: dict[str, str]  # by its public name, each column's name in the files; none for ours
+    metadata: dict[str, str]  # by its public name, each column's name in the bulk
 
     def in_batches(self, rows: pl.DataFrame, sizes: list[int]) -> Iterator[pl.DataFrame]:
         """The listed documents whole, in the order that `rows` has them in."""
         held = [rows.lazy().select(name for name in DOCUMENTS.columns if name in rows.columns)]
         for public, name in self.metadata.items():
-            column = rows[public] if public in rows.columns else self.bulk.column(name, rows[AT])
-            held.append(self.bulk.set_down((typed(column) if name else column).alias(public)))
+            column = self.bulk.column(name, rows[AT])
+            column = column if name in PART_COLUMNS.values() else typed(column)
+            held.append(self.bulk.set_down(column.to_frame(public)))
         start = 0
         for texts in self.bulk.in_order([TEXT, HASH], rows[AT], sizes):
             batch = texts.rename(_OUR_NAMES, strict=False)
@@ -88,7 +88,7 @@ class OpenCorpus:
             start += len(texts)
 
     def whole(self) -> Corpus:
-        return self._loaded(self.listed.documents)
+        return self.loaded(self.listed.documents)
 
     def preview(self, is_needed: Callable[[], pl.Expr] = lambda: pl.lit(False)) -> Corpus:
         """All of it or, of very many documents, a random sample and those that are needed."""
@@ -96,9 +96,9 @@ class OpenCorpus:
         if len(rows) <= _MANY_DOCUMENTS:
             return self.whole()
         is_drawn = np.random.default_rng(0).random(len(rows)) < _PREVIEWED_DOCUMENTS / len(rows)
-        return self._loaded(rows.filter(pl.lit(pl.Series(is_drawn)) | is_needed()))
+        return self.loaded(rows.filter(pl.lit(pl.Series(is_drawn)) | is_needed()))
 
-    def _loaded(self, rows: pl.DataFrame) -> Corpus:
+    def loaded(self, rows: pl.DataFrame) -> Corpus:
         (documents,) = self.in_batches(rows.sort("document_id"), [len(rows)])
         return replace(
             self.listed, documents=documents, scale=len(self.listed.documents) / len(rows)
@@ -181,21 +181,17 @@ def _open(
     sifting.keep_years(undated=True)
     sifting.give_ids()
     sifting.read_languages()
-    own = [name for name in bulk.schema if not name.startswith("_")]
-    if settings.metadata or settings.split:
-        sifting.rows = sifting.rows.hstack([bulk.column(name, sifting.rows[AT]) for name in own])
     for block, path in zip(settings.metadata, metadata_files(settings, root), strict=True):
-        sifting.rows, notes = join_metadata(sifting.rows, block, path, settings)
-        sifting.notes += notes
+        join_metadata(sifting, block, path)
     sifting.keep_years(undated=False)
     sifting.give_languages()
     by_file, rejected = sifting.files(), sifting.rejected()
-    documents, metadata = _public(sifting, own)
+    documents, metadata = _public(sifting)
     notes, duplicate_ids = sifting.notes, sifting.duplicate_ids
     del sifting
     if settings.split:
-        documents, bulk = _split(documents, bulk, settings.split, packs, scratch)
-        metadata = dict.fromkeys(PART_COLUMNS, "") | metadata
+        documents, bulk = split_documents(documents, bulk, settings.split, packs)
+        metadata = PART_COLUMNS | metadata
     documents = _with_copies(documents, bulk, settings, known_originals)
     if copies := documents["copy_of"].count():
         notes.append(f"Copies of another document, marked and read once: {copies:,}.")
@@ -228,36 +224,20 @@ def _total(rows: pl.DataFrame) -> int:
     return int(rows[LENGTH].cast(pl.Int64).sum())
 
 
-def _public(sifting: Sifting, own: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+def _public(sifting: Sifting) -> tuple[pl.DataFrame, dict[str, str]]:
     """The rows under their public names; and for each column of metadata, its name in the bulk."""
-    rows, split = sifting.rows.drop(SOURCE, ROW), sifting.settings.split
-    reserved = {*DOCUMENTS.columns, *(PART_COLUMNS if split else ())}
-    names = list(dict.fromkeys([*own, *rows.select(pl.exclude("^_.*$")).columns]))
+    rows, names = sifting.rows.drop(SOURCE, ROW), sifting.metadata
+    reserved = {*DOCUMENTS.columns, *(PART_COLUMNS if sifting.settings.split else ())}
     metadata = {}
     for name in names:
-        is_given = pl.col(name).is_not_null()
-        given = (
-            rows.select(is_given)[name] if name in rows else sifting.bulk.column(is_given, rows[AT])
-        )
-        if given.any():
+        if sifting.bulk.column(pl.col(name).is_not_null(), rows[AT]).any():
             public = free_name(f"source_{name}", names) if name in reserved else name
             metadata[public] = name
             if public != name:
                 sifting.notes.append(f"Your column '{name}' is named '{public}'.")
     if undated := rows[YEAR].null_count():
         sifting.notes.append(f"Undated: {undated:,} of {len(rows):,} documents.")
-    held = [pl.col(name).alias(public) for public, name in metadata.items() if name in rows]
-    return rows.select("^_.*$").rename(_OUR_NAMES, strict=False).hstack(rows.select(held)), metadata
-
-
-def _split(
-    works: pl.DataFrame, bulk: Bulk, split: SplitSettings, packs: Packs, scratch: Path
-) -> tuple[pl.DataFrame, Bulk]:
-    texts = {_OUR_NAMES[name]: bulk.column(name, works[AT]) for name in (TEXT, HASH)}
-    parts = split_documents(works.drop(AT, LENGTH).with_columns(**texts), split, packs)
-    parts = parts.rename({"text": TEXT, "text_hash": HASH}).with_columns(_LENGTH)
-    wide = [TEXT, HASH, FOLDED, SKETCH]
-    return parts.drop(wide).with_row_index(AT), Bulk([parts.lazy().select(wide)], scratch, 0)
+    return rows.rename(_OUR_NAMES, strict=False), metadata
 
 
 def _with_copies(

@@ -4,58 +4,62 @@ from pathlib import Path
 
 import polars as pl
 
+from narrative_pipeline.corpus.bulk import AT
 from narrative_pipeline.corpus.dates import parse_dates
 from narrative_pipeline.corpus.files.cells import free_name
 from narrative_pipeline.corpus.files.tables import ID_NAMES, find_column, read_table
 from narrative_pipeline.corpus.keys import match_ids, match_keys
 from narrative_pipeline.corpus.roles import DATE, ID, LANGUAGE, YEAR, role_names
 from narrative_pipeline.corpus.settings import CorpusSettings, MetadataSettings, column_name
+from narrative_pipeline.corpus.sifting import Sifting
 from narrative_pipeline.corpus.text.language_codes import language_codes
 from narrative_pipeline.errors import UserError
 
 FILE_NAMES = ("file", "filename", "file_name")
 
 
-def join_metadata(
-    documents: pl.DataFrame, block: MetadataSettings, path: Path, settings: CorpusSettings
-) -> tuple[pl.DataFrame, list[str]]:
+def join_metadata(sifting: Sifting, block: MetadataSettings, path: Path) -> None:
     """Add a table's columns, never adding or losing a document."""
+    settings, notes, bulk = sifting.settings, sifting.notes, sifting.bulk
     encoding = block.encoding or settings.encoding
     table = read_table(path, block.key.values(), sheet=block.sheet, encoding=encoding)
     fix = "correct its `key` under corpus.metadata"
-    ours = [_our_column(documents, column_name(name), settings, fix) for name in block.key]
+    ours = [_our_column(sifting.metadata, column_name(name), settings, fix) for name in block.key]
     theirs = [find_column(table.columns, [name], block.path, fix) for name in block.key.values()]
-    notes: list[str] = []
     for our, their in zip(ours, theirs, strict=True):
         table = table.with_columns(_comparable(table[their], our, settings, block.path))
     table, disputed = _one_row_per_key(table, theirs)
+    keys = pl.DataFrame([sifting.column(name) for name in ours])
     if ours == [ID]:
-        places = match_ids(documents[ID], table[theirs[0]])
+        places = match_ids(keys[ID], table[theirs[0]])
     else:
-        places = match_keys(documents.select(ours), table.select(theirs))
-    notes += _account(documents.select(ours), places, disputed, block)
+        places = match_keys(keys, table.select(theirs))
+    notes += _account(keys, places, disputed, block)
     roles = {names[0]: role for role, names in role_names(settings).items()}
-    for column in (whole.gather(places) for whole in table.drop(theirs)):
-        role = roles.get(column.name)
-        if role in (YEAR, DATE) and documents[role].has_nulls():
-            dates, more = parse_dates(column, settings.dates, f"'{column.name}' in {block.path}")
-            documents = documents.with_columns(
+    added: list[pl.Series] = []
+    for whole in table.drop(theirs):
+        column, role, rows = whole.gather(places), roles.get(whole.name), sifting.rows
+        name, taken = column.name, [*sifting.metadata, *(one.name for one in added)]
+        held = role or name
+        if role in (YEAR, DATE) and rows[role].has_nulls():
+            dates, more = parse_dates(column, settings.dates, f"'{name}' in {block.path}")
+            sifting.rows = rows.with_columns(
                 pl.col(YEAR).fill_null(dates["year"]), pl.col(DATE).fill_null(dates["date"])
             )
             notes += more
-        elif role == LANGUAGE and documents[role].has_nulls():
-            documents = documents.with_columns(pl.col(role).fill_null(language_codes(column)))
-        elif _says_more(column, documents.get_column(role or column.name, default=None)):
-            name = column.name
-            if name in documents.columns or role in (YEAR, DATE, LANGUAGE):
-                name = free_name(
-                    column_name(f"{path.name.split('.')[0]} {name}"), documents.columns
-                )
+        elif role == LANGUAGE and rows[role].has_nulls():
+            sifting.rows = rows.with_columns(pl.col(role).fill_null(language_codes(column)))
+        elif _says_more(
+            column, sifting.column(held) if held in [*rows.columns, *sifting.metadata] else None
+        ):
+            if name in taken or role in (YEAR, DATE, LANGUAGE):
+                name = free_name(column_name(f"{path.name.split('.')[0]} {name}"), taken)
                 notes.append(
                     f"'{column.name}' of {block.path} is named '{name}', as that is taken."
                 )
-            documents = documents.with_columns(column.alias(name))
-    return documents, notes
+            added.append(whole.alias(name))
+    if added:
+        bulk.add(pl.DataFrame(added), places, sifting.rows[AT])
 
 
 def _says_more(column: pl.Series, held: pl.Series | None) -> bool:
@@ -64,13 +68,13 @@ def _says_more(column: pl.Series, held: pl.Series | None) -> bool:
     return bool((column.is_not_null() & column.ne_missing(held.cast(pl.String))).any())
 
 
-def _our_column(documents: pl.DataFrame, name: str, settings: CorpusSettings, fix: str) -> str:
-    if name in documents.columns:
+def _our_column(metadata: list[str], name: str, settings: CorpusSettings, fix: str) -> str:
+    if name in metadata:
         return name
     roles = {names[0]: role for role, names in role_names(settings).items()}
     roles |= {role[1:]: role for role in (YEAR, DATE, LANGUAGE)}
     roles |= dict.fromkeys([*ID_NAMES, *FILE_NAMES], ID)
-    known = ["id", "year", "date", "language", *documents.columns]
+    known = ["id", "year", "date", "language", *metadata]
     return roles.get(name) or find_column(known, [name], "The corpus", fix)
 
 

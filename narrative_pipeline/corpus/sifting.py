@@ -49,6 +49,13 @@ class Sifting:
         for (caveat,), group in caveats.group_by(CAVEAT, maintain_order=True):
             self.notes.append(f"In {_some(group.select(_PLACE)[SOURCE])}, {caveat}.")
 
+    @property
+    def metadata(self) -> list[str]:
+        return [name for name in self.bulk.schema if not name.startswith("_")]
+
+    def column(self, name: str) -> pl.Series:
+        return self.rows[name] if name in self.rows.columns else self._fetched(name)
+
     def _fetched(self, name: str) -> pl.Series:
         return self.bulk.column(name, self.rows[AT])
 

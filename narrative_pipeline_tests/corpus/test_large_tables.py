@@ -8,11 +8,12 @@ from polars.testing import assert_frame_equal
 
 from narrative_pipeline.corpus import bulk, loading
 from narrative_pipeline.corpus.files import cutting, gathering, parsing, unpacking
+from narrative_pipeline.corpus.guesses.inventory import take_inventory
 from narrative_pipeline.corpus.loading import help_to_parse, load_corpus
 from narrative_pipeline.corpus.settings import CorpusSettings
 from narrative_pipeline.errors import UserError
 from narrative_pipeline.study.forecast import Forecast
-from narrative_pipeline_tests.corpus_files import load, write, zipped
+from narrative_pipeline_tests.corpus_files import as_found, load, write, zipped
 from narrative_pipeline_tests.town import add_year, make_project, run_steps, speeches
 
 ROWS = speeches(2019, 40)[0].with_columns(
@@ -91,3 +92,30 @@ def test_a_plan_for_very_many_documents_comes_from_a_sample(tmp_path, monkeypatc
     assert set(project.table("selected_documents")["document_id"]) <= set(previewed["document_id"])
     sampled = project.plan()
     assert (sampled.documents, sampled.work) == (170, whole.work)
+
+
+@pytest.mark.parametrize("split", [None, 150])
+def test_metadata_and_parts_come_out_of_pieces_as_out_of_the_whole(split, tmp_path, monkeypatch):
+    by_id = ROWS.select("id", page=pl.int_range(pl.len()), votes=1).unique("id").sort("id")[5:]
+    by_page = pl.DataFrame({"page": range(30), "desk": ["home", "world"] * 15})
+    write(tmp_path, FILES | {"ids.csv": by_id.write_csv(), "pages.csv": by_page.write_csv()})
+    metadata = [{"path": "ids.csv", "key": "id"}, {"path": "pages.csv", "key": "page"}]
+    whole = load(tmp_path, "a.csv", metadata=metadata, split=split)
+    shrink_limits(monkeypatch)
+    pieces = load(tmp_path, "a.csv", metadata=metadata, split=split)
+    assert_frame_equal(pieces.documents, whole.documents)
+    assert pieces.notes == whole.notes
+    joined = by_id.join(by_page, "page").join(
+        whole.documents, left_on="id", right_on="parent_id" if split else "document_id"
+    )
+    assert len(joined) > (60 if split else 20) and joined["desk"].equals(joined["desk_right"])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "c.jsonl"])
+def test_init_guesses_from_some_pieces_what_it_would_from_all(name, tmp_path, monkeypatch):
+    write(tmp_path, FILES)
+    whole, _ = as_found(tmp_path / name)
+    shrink_limits(monkeypatch)
+    (table,) = take_inventory(CorpusSettings(path=name), tmp_path).tables
+    assert 10 < len(table.rows) < 35
+    assert as_found(tmp_path / name)[0].corpus == whole.corpus

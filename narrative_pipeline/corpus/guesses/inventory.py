@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from narrative_pipeline.corpus.files.cells import FAULT, TableOptions
+from narrative_pipeline.corpus.files.cutting import cut
 from narrative_pipeline.corpus.files.formats import DOCUMENT_FORMATS, describes_corpus
 from narrative_pipeline.corpus.files.gathering import id_name
 from narrative_pipeline.corpus.files.listing import CorpusFile, corpus_files
@@ -83,8 +85,9 @@ def _add(found: Inventory, content: Content, path: Path | None) -> bool:
     """Add the file if it is a table or an export, and say whether it was."""
     sheets: list = sheet_names(content) if content.suffix in WORKBOOKS else []
     is_table = content.suffix in TABLE_SUFFIXES or is_text_table(content, "text")
+    first = next(pieces := cut(content, _OPTIONS))
     for sheet in sheets if len(sheets) > 1 else [None]:
-        export = Export(content, _OPTIONS._replace(sheet=sheet))
+        export = Export(first, _OPTIONS._replace(sheet=sheet))
         try:
             known = read_export(export, RECOGNISED)
         except SeveralTablesError:  # the trial will ask for `sheet`
@@ -98,8 +101,17 @@ def _add(found: Inventory, content: Content, path: Path | None) -> bool:
             found.tables += [table] if len(table.rows) or not sheet else []
         else:
             return False
+        table.rows = pl.concat([table.rows, *_later_rows(table, pieces)], how="diagonal")
         found.rows += len(table.rows)
     return True
+
+
+def _later_rows(table: Table, pieces: Iterator[Content]) -> Iterator[pl.DataFrame]:
+    """Of a large table of documents, ever fewer pieces. Metadata must be whole to be matched."""
+    for number, piece in enumerate(() if table.lacks_header else pieces, 1):
+        if number.bit_count() == 1 or not text_columns(table.rows):
+            known = read_export(Export(piece, _OPTIONS), RECOGNISED)
+            yield _sound(known[1] if known else parse_table(piece, _OPTIONS))
 
 
 def _table(export: Export, path: Path | None) -> Table:
