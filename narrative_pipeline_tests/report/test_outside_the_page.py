@@ -32,6 +32,15 @@ def test_the_wide_table_has_a_row_for_each_document(finished_town, exported):
     assert wide["answer_jobs"].is_not_null().equals(wide["is_read"])
 
 
+def test_the_wide_table_is_the_same_in_slices(finished_town, exported, tmp_path, monkeypatch):
+    monkeypatch.setattr("narrative_pipeline.commands.export.wide.DOCUMENTS_AT_ONCE", 40)
+    finished_town.export(tmp_path, ["parquet"])
+    sliced, whole = (
+        pl.read_parquet(at / "parquet/documents_wide.parquet") for at in (tmp_path, exported)
+    )
+    assert sliced.equals(whole)
+
+
 def test_each_chart_is_an_svg_and_a_pdf_of_a_journals_width(exported):
     folder = exported / "charts" / "dam"
     names = {path.stem for path in folder.glob("*.svg")}

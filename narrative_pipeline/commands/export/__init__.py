@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from narrative_pipeline.commands.export.archive import write_archive
 from narrative_pipeline.commands.export.tables import export_tables
@@ -23,10 +24,10 @@ def export(graph: Graph, folder: Path, formats: Collection[str]) -> list[str]:
     if not any(files.values()):
         raise UserError(f"{store.root} has no results to export: run narratives run first")
     tables = {table.name: scan_whole(table, paths) for table, paths in files.items()}
-    wide, meanings = wide_table(tables, list(graph.studies))
     # Drawing takes as long as all the rest, and little of either holds Python's lock.
-    with ThreadPoolExecutor(1) as drawing:
+    with ThreadPoolExecutor(1) as drawing, TemporaryDirectory() as scratch:
         charts = drawing.submit(_charts, graph, folder / "charts") if "charts" in formats else None
+        wide, meanings = wide_table(tables, list(graph.studies), Path(scratch))
         notes = export_tables(tables | {WIDE.name: wide}, folder, formats, meanings)
         _write_methods(graph, folder / "methods")
         archived = _archive(graph, folder) if "archive" in formats else []
