@@ -12,6 +12,7 @@ from narrative_pipeline.study.estimates.shares import shares_of_all
 from narrative_pipeline.study.estimates.variables import Sample, answer_estimands
 from narrative_pipeline.study.extrapolation import Prediction
 from narrative_pipeline.study.questions import Question
+from narrative_pipeline_tests.town import add_year, make_project, run_steps
 
 SIZE = 200_000
 QUESTION = Question(id="q", text="?", options={"yes": "Yes", "no": "No"})
@@ -55,3 +56,21 @@ def test_a_thinned_corpus_gives_the_same_sizes_shares_and_intervals(on_subject, 
         width = expected["high"] - expected["low"]
         for end in ("low", "high"):
             assert ((found[end] - expected[end]).abs() / width).max() < 0.1
+
+
+def test_a_thinned_corpus_gives_the_same_regressions(tmp_path, monkeypatch):
+    for year in (2019, 2020):
+        add_year(tmp_path, year, 3000)
+    project = make_project(tmp_path, years=())
+    run_steps(project)
+    formulas = ["narratives ~ party + year", "jobs ~ party", "party ~ narratives", "party ~ year"]
+    whole = [project.effects(formula).table for formula in formulas]
+    monkeypatch.setattr(thinning, "MOST_DOCUMENTS", 0)
+    monkeypatch.setattr(thinning, "UNREAD_PER_READ", 50)
+    for formula, expected in zip(formulas, whole, strict=True):
+        found = project.effects(formula)
+        assert ("weighted sample" in " ".join(found.notes)) == (formula != "party ~ year")
+        assert found.table["documents"].equals(expected["documents"])
+        width = expected["high"] - expected["low"]
+        for end in ("low", "high"):
+            assert ((found.table[end] - expected[end]).abs() / width).max() < 0.15

@@ -8,7 +8,7 @@ from html import escape
 
 import polars as pl
 
-from narrative_pipeline.corpus.indexed import originals
+from narrative_pipeline.corpus.settings import column_name
 from narrative_pipeline.engine.graph import Graph
 from narrative_pipeline.methods.narratives.context import NarrativeContext
 from narrative_pipeline.methods.narratives.tables import NARRATIVES
@@ -16,10 +16,11 @@ from narrative_pipeline.models.narratives import NarrativeModel
 from narrative_pipeline.models.narratives.tree import ReadShares
 from narrative_pipeline.report.step import as_set, finished
 from narrative_pipeline.store.tables.corpus import DOCUMENTS
-from narrative_pipeline.study.effects.formula import parse
+from narrative_pipeline.study.effects.formula import Formula, parse
 from narrative_pipeline.study.effects.regression import Options, regress
 from narrative_pipeline.study.effects.variables import Names
 from narrative_pipeline.study.estimates.estimands import Estimand
+from narrative_pipeline.study.estimates.thinning import Thinning
 from narrative_pipeline.study.estimates.variables import (
     Samples,
     answer_estimands,
@@ -42,19 +43,22 @@ def effects(graph: Graph, study: str | None, formula: str, options: Options) -> 
     parsed = parse(formula)
     context = as_set(finished(graph, graph.only_study(study, "narratives"), NarrativeContext))
     samples = context.load("estimates", "samples", Samples)
-    prediction = context.load("icl_predictions", "prediction", Prediction)
-    basis = samples.read, samples.trusted, samples.misreading
-    narratives = narrative_estimand(
-        prediction,
+    documents, model = (
+        context.scan(DOCUMENTS),
         context.load("narrative_model", "model", NarrativeModel),
-        *basis,
-        context.load("icl_predictions", "read", ReadShares),
     )
+    few = _thinning(context, parsed, samples, documents)
+    prediction = few.prediction(context.by_document("icl_predictions", "prediction", Prediction))
+    basis = few.samples(samples)
+    told = few.told(context.load("icl_predictions", "read", ReadShares))
+    narratives = narrative_estimand(prediction, model, *basis, told)
     answers = answer_estimands(prediction.answers, context.questions, *basis)
-    names = Names(context.scan(DOCUMENTS), narratives, answers)
+    names = Names(documents, narratives, answers, few.rows)
     speaker = options.speaker or context.result("estimates").facts.get("speaker")
     options = replace(options, speaker=speaker)
-    table, notes = regress(parsed, names, originals(context.index, samples.read.rows), options)
+    table, notes = regress(parsed, names, few.sources, options)
+    if few.rows is not None:
+        notes.append(f"A weighted sample of {len(few.rows):,} documents stands for the corpus.")
     named = context.table(NARRATIVES).select("narrative_id", narrative="name")
     concerned = pl.concat_str("outcome", "term", separator=":", ignore_nulls=True)
     table = table.with_columns(
@@ -66,6 +70,21 @@ def effects(graph: Graph, study: str | None, formula: str, options: Options) -> 
         if id_ in table["narrative_id"] or any(f"narrative_{id_}" in note for note in notes)
     }
     return Effects(table, [*_meaning(used, options), *notes, *_doubts(names.used, options)])
+
+
+def _thinning(
+    context: NarrativeContext, formula: Formula, samples: Samples, documents: pl.LazyFrame
+) -> Thinning:
+    """Beside the error of the reading, that of a large sample of the unread is nothing.
+
+    A regression on metadata alone has no such error, and fixed effects need their groups whole.
+    """
+    named = dict.fromkeys(column_name(one.name) for one in [*formula.outcomes, *formula.factors])
+    columns = [name for name in named if name in documents.collect_schema() and name != "text"]
+    if len(columns) == len(named) or formula.fixed:
+        return Thinning(context.originals, [samples.read], keeps_all=True)
+    groups = documents.select(columns).collect()
+    return Thinning(context.originals, [samples.read, samples.trusted], groups)
 
 
 def _meaning(narratives: Mapping[int, str], options: Options) -> Iterator[str]:

@@ -84,7 +84,7 @@ def regress(
                 faults.append(SEPARATED if options.logistic else TOO_FEW)
                 tables.append(pl.DataFrame({"outcome": outcome.label, "no_interval": faults[-1]}))
             else:
-                tables.append(_table(model, found, measured))
+                tables.append(_table(model, found, measured, names.stands_for))
                 notes += _notes(model, found)
     if len(faults) == len(tables):
         raise UserError(faults[0])
@@ -166,7 +166,7 @@ def _covered(
                 "unread ones that they stand for."
             )
     for why, is_gap in gaps.items():
-        if count := (covered & is_gap).sum():
+        if count := round(names.stands_for[covered & is_gap].sum()):
             names.notes.append(f"{count:,} of the documents {_are(count)} left out {why}.")
         covered &= ~is_gap
     if not covered.any():
@@ -174,7 +174,9 @@ def _covered(
     return covered
 
 
-def _table(model: Model, found: Fit, measured: Sequence[Measured]) -> pl.DataFrame:
+def _table(
+    model: Model, found: Fit, measured: Sequence[Measured], stands_for: np.ndarray
+) -> pl.DataFrame:
     rows = found.rows
     sizes = found.outcome.sums(rows.documents, rows.best_guess)[1]
     fitted = intervals(model, found, measured).with_columns(
@@ -185,7 +187,7 @@ def _table(model: Model, found: Fit, measured: Sequence[Measured]) -> pl.DataFra
     used = rows.documents if found.reliance.any() else rows.documents[sizes > 0]
     return both.with_columns(
         outcome=pl.lit(found.outcome.label),
-        documents=_distinct(rows.documents),
+        documents=round(stands_for[np.unique(rows.documents)].sum()),
         documents_read=_distinct(rows.documents[rows.is_read]),
         speakers=_distinct(model.clusters[used]),
     )

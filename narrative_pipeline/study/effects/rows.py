@@ -50,7 +50,7 @@ def outcome_rows(name: str, variable: Variable, sources: np.ndarray) -> Rows:
     Documents that failed are left out, with the unread ones that they stand for.
     """
     first, failed = variable.stages[0], variable.failed
-    tried, kept = np.append(first.rows, failed), np.ones(len(variable.predicted))
+    tried, kept = np.append(first.rows, failed), variable.multiples.copy()
     kept[tried] -= 1 / first.inclusion[tried]
     correction = kept[:, None] * variable.predicted
     reading, guess = variable.values() - correction, variable.predicted.astype(float)
@@ -58,7 +58,8 @@ def outcome_rows(name: str, variable: Variable, sources: np.ndarray) -> Rows:
     guess[first.rows], is_read[first.rows] = first.observed, True
     reading[failed], guess[failed] = 0, 0
     ones = np.ones(len(sources))
-    parts = [Part(ones, {name: values[sources]}) for values in (reading, correction, guess)]
+    parts = [Part(ones, {name: values[sources]}) for values in (reading, correction)]
+    parts.append(Part(variable.multiples, {name: guess[sources]}))
     corrections = parts[1:2] if kept.any() else []
     return Rows(np.arange(len(sources)), parts[0], corrections, parts[2], is_read[sources])
 
@@ -70,8 +71,8 @@ def covariate_rows(variables: Mapping[str, Variable], sources: np.ndarray) -> Ro
         return Rows(np.arange(len(sources)), ones, [], ones, np.ones(len(sources), bool))
     firsts = [variable.stages[0] for variable in variables.values()]
     chances, read = firsts[0].inclusion, _in_all(firsts)
-    kept = np.ones(len(chances))
-    tried = np.append(firsts[0].rows, next(iter(variables.values())).failed)
+    any_one = next(iter(variables.values()))
+    kept, tried = any_one.multiples.copy(), np.append(firsts[0].rows, any_one.failed)
     kept[tried] -= 1 / chances[tried]
     guessed = np.flatnonzero(kept)
     given = {name: _observed(one.stages[0], read) for name, one in variables.items()}

@@ -148,7 +148,7 @@ def _unseen(model: Model, found: Fit, means: np.ndarray, variable: Variable) -> 
             dispersion = (weights @ errors**2 + prior * dispersion) / (
                 weights @ spread[seen] + prior
             )
-        unseen += dispersion * others * spread
+        unseen += dispersion * others * spread * variable.multiples[originals]
         unseen[seen] -= weights * errors**2
     # A narrative pools many answers and is seldom missed, so it is allowed for as its share is.
     return unseen * (1 - SAMPLE_PART if outcome.source.is_narratives else 1)

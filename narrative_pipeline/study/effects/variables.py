@@ -75,8 +75,14 @@ class Names:
     """Looks factors up. `notes` gathers what a reader of the results must know of them."""
 
     def __init__(
-        self, documents: pl.LazyFrame, narratives: Estimand, answers: Sequence[Estimand]
+        self,
+        documents: pl.LazyFrame,
+        narratives: Estimand,
+        answers: Sequence[Estimand],
+        rows: np.ndarray | None = None,
     ) -> None:
+        """`rows` are the documents that stay, where the estimands are of a thinned corpus."""
+        self._rows, self.stands_for = rows, narratives.variable.multiples
         self.documents, self.notes = documents, list[str]()
         self.used: list[Estimand] = []
         self.columns = [n for n in documents.collect_schema() if n not in ("text", "text_hash")]
@@ -121,6 +127,7 @@ class Names:
     def column(self, name: str) -> pl.Series:
         name = choose(column_name(name) or name, self.columns, "metadata column")
         column = self.documents.select(name).collect()[:, 0]
+        column = column if self._rows is None else column.gather(self._rows)
         if column.dtype.is_nested():
             raise UserError(f"{name} holds lists, which cannot enter a regression")
         if not column.count():

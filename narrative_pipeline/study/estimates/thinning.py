@@ -15,9 +15,11 @@ import polars as pl
 
 from narrative_pipeline.engine.rows import Batched, row_hashes
 from narrative_pipeline.models.survey import Thinned
-from narrative_pipeline.study.estimates.variables import Sample
+from narrative_pipeline.study.estimates.variables import Sample, Samples
 
 if TYPE_CHECKING:
+    from narrative_pipeline.models.narratives.tree import ReadShares
+    from narrative_pipeline.study.estimates.misreading import Misreading
     from narrative_pipeline.study.extrapolation import Prediction
 
 MOST_DOCUMENTS = 500_000
@@ -33,6 +35,7 @@ class Thinning:
         originals: np.ndarray,
         samples: Sequence[Sample | None],
         groups: pl.DataFrame | None = None,
+        keeps_all: bool = False,
     ) -> None:
         """The first of the samples is what was read. The first of the `groups` matter most."""
         known = [rows for one in samples if one for rows in (one.rows, one.failed)]
@@ -41,7 +44,7 @@ class Thinning:
         self._sources = originals.copy()
         self._sources[read] = read
         self.rows: np.ndarray | None = None
-        if size <= wanted:
+        if size <= wanted or keeps_all:
             return
         assert samples[0]
         is_known = np.isin(self._sources, read)
@@ -91,6 +94,17 @@ class Thinning:
         thinned = Thinned(self._stands_for, np.where(self._is_known, 1.0, self._families))
         inclusion = self.of(sample.inclusion)
         return replace(sample, rows=rows, failed=failed, inclusion=inclusion, thinned=thinned)
+
+    def samples(self, whole: Samples) -> tuple[Sample, Sample | None, Misreading | None]:
+        trusted, misreading = whole.trusted, whole.misreading
+        return (
+            self.sample(whole.read),
+            trusted and self.sample(trusted),
+            misreading and replace(misreading, on_subject=self.of(misreading.on_subject)),
+        )
+
+    def told(self, shares: ReadShares) -> ReadShares:
+        return replace(shares, rows=self.places(shares.rows))
 
 
 def _strata(halvings: np.ndarray, groups: pl.DataFrame | None, most: int) -> np.ndarray:

@@ -74,21 +74,22 @@ def estimates(context: NarrativeContext) -> Output:
         read, trusted = _validate(context, study.validation, metadata, prediction, read, output)
     model = context.load("narrative_model", "model", NarrativeModel)
     misreading = _misreading(context, output)
-    output.objects["samples"] = Samples(read, trusted, misreading)
+    output.objects["samples"] = samples = Samples(read, trusted, misreading)
     told = context.load("icl_predictions", "read", ReadShares)
     groups = metadata.select(list(dict.fromkeys(["year", *study.compare, "date"])))
     few = Thinning(sources, [read, trusted], groups)
+    read, trusted, misreading = few.samples(samples)
     output.tables |= estimate(
         few.documents(metadata),
         context.questions,
         model,
         few.prediction(prediction),
-        few.sample(read),
-        trusted and few.sample(trusted),
+        read,
+        trusted,
         study.compare,
         speaker,
-        misreading and replace(misreading, on_subject=few.of(misreading.on_subject)),
-        replace(told, rows=few.places(told.rows)),
+        misreading,
+        few.told(told),
     )
     return output
 
