@@ -1,6 +1,8 @@
 """Millions of short documents, from one file to the report: on one machine, and on Dask.
 
-python -m benchmarks.scale [--documents N ...] [--workers N ...] [--folder PATH] [--make-only]
+python -m benchmarks.scale [--documents N ...] [--workers N ...] [--folder PATH] [--around]
+
+With --around, the other commands and kinds of study are run too.
 
 The corpora are kept in the folder, if one is given. Workers need PostgreSQL's programs.
 """
@@ -71,8 +73,29 @@ def make_corpus(root: Path, count: int) -> None:
 def start_afresh(root: Path, **settings: Any) -> None:
     shutil.rmtree(root / ".narratives", ignore_errors=True)
     (root / "narratives.duckdb").unlink(missing_ok=True)
-    settings |= {"corpus": {"path": "corpus.parquet"}, "studies": {"climate": STUDY}}
+    settings = {"corpus": {"path": "corpus.parquet"}, "studies": {"climate": STUDY}} | settings
     (root / "narratives.yaml").write_text(yaml.safe_dump(settings))
+
+
+def around(root: Path) -> list[dict[str, Any]]:
+    """On a finished project, which is then set up otherwise."""
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [
+            command("effects", "effects", "narratives ~ C(source) + year", root),
+            command("export", "export", root, "--to", scratch, "--format", "parquet"),
+            command("init", "init", f"{scratch}/new", "--corpus", root / "corpus.parquet"),
+        ]
+    entries = [{"name": said, "definition": said} for o in CLAIMS.values() for said in o.values()]
+    (root / "taxonomy.yaml").write_text(yaml.safe_dump({"narratives": entries}))
+    known = {"known": {"taxonomy": "taxonomy.yaml", "compare": ["source"]}}
+    start_afresh(root, studies=known, models={"embedder": "none"})
+    rows.append(command("a taxonomy, with no embedder", "run", root))
+    pl.DataFrame({"source": range(7), "owner": list("aabbbcc")}).write_csv(root / "sources.csv")
+    joined = {"path": "corpus.parquet", "metadata": [{"path": "sources.csv", "key": "source"}]}
+    for name, corpus in (("with metadata", joined), ("and split", joined | {"split": 200})):
+        start_afresh(root, corpus=corpus)
+        rows.append(command(f"documents, {name}", "run", root, "--until", "documents"))
+    return rows
 
 
 def on_workers(root: Path, name: str, count: int) -> dict[str, Any]:
@@ -99,7 +122,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, nargs="+", default=[250_000, 1_000_000])
     parser.add_argument("--workers", type=int, nargs="+", default=[])
     parser.add_argument("--folder", type=Path)
-    parser.add_argument("--make-only", action="store_true")
+    parser.add_argument("--around", action="store_true")
     given, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
         for count in given.documents:
@@ -108,10 +131,10 @@ def main() -> None:
                 make_corpus(root, count)
             start_afresh(root)
             rows += [on_workers(root, name, workers) for workers in given.workers]
-            if not given.workers and not given.make_only:
+            if not given.workers:
                 rows += [command(name, "run", root), *looking(root)]
-    if rows:
-        record("scale_cluster" if given.workers else "scale", rows)
+                rows += around(root) if given.around else []
+    record("scale_cluster" if given.workers else "scale", rows)
 
 
 if __name__ == "__main__":

@@ -33,11 +33,6 @@ FEWEST_FITTED = 500  # documents of a language, or with a word of the interest
 
 class StudyContext(Context):
     @cached_property
-    def documents(self) -> pl.DataFrame:
-        self.declared("documents")
-        return self.table(DOCUMENTS)
-
-    @cached_property
     def originals(self) -> np.ndarray:
         """For each document, the row of the one that it copies, or else its own."""
         copies = self.listed.select("copy_of").with_row_index().drop_nulls().collect()

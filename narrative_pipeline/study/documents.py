@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_128_hexdigest
 
+from narrative_pipeline.corpus.bulk import LENGTH
 from narrative_pipeline.corpus.counts import count_words
-from narrative_pipeline.corpus.loading import LENGTH, Corpus, OpenCorpus, help_to_parse, open_corpus
+from narrative_pipeline.corpus.loading import Corpus, OpenCorpus, help_to_parse, open_corpus
 from narrative_pipeline.corpus.text.batching import batches_by_size
 from narrative_pipeline.digest import digest
 from narrative_pipeline.engine.graph import partition_name

@@ -1,12 +1,13 @@
 """What the steps' estimates of their own costs share. No model is called, and no step is run."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
-from narrative_pipeline.corpus.loading import Corpus, load_corpus, open_corpus, preview_corpus
+from narrative_pipeline.corpus.loading import Corpus, OpenCorpus, open_corpus, preview_corpus
 from narrative_pipeline.engine.graph import Graph
 from narrative_pipeline.engine.node import Node
 from narrative_pipeline.engine.rounds import is_settled
@@ -42,7 +43,7 @@ class Forecast:
         if "corpus_files" not in self.manifest.results:
             return preview_corpus(self.graph.corpus, store.root, store.corpus_cache)
         # Once a run has chosen documents, they must be found; and it has left the files cached.
-        with open_corpus(self.graph.corpus, store.root, store.corpus_cache) as corpus:
+        with self.whole_corpus() as corpus:
             return corpus.preview(self._is_chosen_or_new)
 
     def _is_chosen_or_new(self) -> pl.Expr:
@@ -63,13 +64,12 @@ class Forecast:
         ids = context.index_of(selection).select("document_id").collect()["document_id"]
         return ids.filter(~ids.is_in(waiting_ids(context, selection).implode()))
 
-    @cached_property
-    def documents(self) -> pl.DataFrame:
-        """All of them, even where the preview is a sample."""
-        if self.preview.scale == 1:
-            return self.preview.documents
+    @contextmanager
+    def whole_corpus(self) -> Iterator[OpenCorpus]:
+        """For what a sample cannot tell."""
         store = self.graph.store
-        return load_corpus(self.graph.corpus, store.root, store.corpus_cache).documents
+        with open_corpus(self.graph.corpus, store.root, store.corpus_cache) as corpus:
+            yield corpus
 
     def context(self, node: Node) -> StudyContext:
         return StudyContext(node, self.manifest)

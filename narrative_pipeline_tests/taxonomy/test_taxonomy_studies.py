@@ -3,6 +3,7 @@ from zipfile import ZipFile
 import polars as pl
 import pytest
 import yaml
+from polars.testing import assert_frame_equal
 
 from narrative_pipeline import Project
 from narrative_pipeline.cli import classifying
@@ -11,6 +12,7 @@ from narrative_pipeline.errors import UserError
 from narrative_pipeline.methods.taxonomy.files import dump_taxonomy, load_taxonomy
 from narrative_pipeline_tests.model_fixtures import bench  # noqa: F401
 from narrative_pipeline_tests.rumours import NAMES, TAXONOMY, judge, letters
+from narrative_pipeline_tests.town import run_steps
 
 # ruff: noqa: F811
 
@@ -141,3 +143,23 @@ def test_found_narratives_are_saved_as_a_taxonomy(finished_town, tmp_path):
     assert all(entry.definition and entry.sub_narratives for entry in saved)
     with pytest.raises(UserError, match="exists already"):
         finished_town.save_taxonomy(path)
+
+
+def test_batches_give_the_labels_of_one_batch(tmp_path, monkeypatch):
+    found = []
+    for size in (1000, 30):
+        monkeypatch.setattr("narrative_pipeline.study.documents.BATCH_DOCUMENTS", size)
+        (folder := tmp_path / str(size) / "letters").mkdir(parents=True)
+        (folder.parent / "taxonomy.yaml").write_text(dump_taxonomy(TAXONOMY))
+        (folder.parent / "labels.txt").write_text(
+            "".join(add_letters(folder.parent, 2020, 120)[:80])
+        )
+        project = configure(folder.parent, {"path": "taxonomy.yaml", "labels": "labels.txt"})
+        run_steps(project)
+        add_letters(folder.parent, 2019, 40)
+        run_steps(project)
+        names = "taxonomy_labels", "taxonomy_shares", "explanations"
+        found.append([project.sql(f"FROM {name} ORDER BY ALL") for name in names])
+    assert len(project.store.manifest().results["known/taxonomy_scores"].batches) > 4
+    for whole, batched in zip(*found, strict=True):
+        assert_frame_equal(batched, whole, abs_tol=1e-3)

@@ -13,7 +13,8 @@ from narrative_pipeline.study.forecast import Forecast, Work
 def casting(forecast: Forecast, node: Node) -> Iterator[Work]:
     caster, spec = open_caster(forecast.context(node)), role_reader(node).spec
     if isinstance(caster, TableCaster):
-        covered = int(caster.covers(forecast.documents["document_id"]).sum())
+        with forecast.whole_corpus() as corpus:
+            covered = int(caster.covers(corpus.listed.documents["document_id"]).sum())
         yield Work(node.key, spec, min(covered, node.study.documents), Estimate())
     else:
         yield Work(node.key, spec, *forecast.reading(node, caster.estimate))

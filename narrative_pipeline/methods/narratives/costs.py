@@ -51,9 +51,11 @@ def validating(forecast: Forecast, node: Node) -> Iterator[Work]:
     if not (sheet and path.exists()):
         return
     questions = load_questions(path)
-    coded = read_coded(node.path(sheet), questions, forecast.documents)
+    with forecast.whole_corpus() as corpus:
+        listed = corpus.listed.documents
+        coded = corpus.loaded(listed[read_coded(node.path(sheet), questions, listed).rows])
     is_chosen = pl.col("document_id").is_in(forecast.chosen(node).implode())
-    others = forecast.documents[coded.rows].filter(~is_chosen)
+    others = coded.documents.filter(~is_chosen)
     reading = reader_kind(node.reader).cost(forecast.context(node), others, questions)
     yield Work(node.key, node.reader, *reading)
 

@@ -55,7 +55,8 @@ STEPS = (
         reads=CORPUS,
         files=lambda node: [NamedFile(name, "taxonomy") for name in taxonomy_settings(node).files],
         fitted_on=("corpus_files",),
-        fit_version=2,
+        in_batches=True,
+        fit_version=3,
     ),
     Step(
         "taxonomy_labels",

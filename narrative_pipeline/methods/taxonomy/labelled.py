@@ -44,10 +44,17 @@ class Labelled:
             [],
         )
 
-    def texts(self, corpus: pl.DataFrame) -> pl.DataFrame:
-        """Each one's `text` and `language`, from the corpus where it is there."""
-        rows, names = self.documents["row"], ("text", "language")
-        return pl.DataFrame([corpus[n].gather(rows).fill_null(self.documents[n]) for n in names])
+    @property
+    def rows(self) -> np.ndarray:
+        """Of those that are in the corpus."""
+        return self.documents["row"].drop_nulls().to_numpy().astype(np.intp)
+
+    def texts(self, inside: pl.DataFrame) -> pl.DataFrame:
+        """Each one's `text` and `language`. `inside` has those of `rows`."""
+        places = self.documents["row"].is_not_null().arg_true()
+        return pl.DataFrame(
+            [self.documents[name].clone().scatter(places, inside[name]) for name in inside.columns]
+        )
 
 
 def read_labelled(path: Path, taxonomy: Taxonomy, corpus_ids: pl.Series) -> Labelled:

@@ -27,7 +27,7 @@ class Labelling(Saveable, saved_as="Labelling"):
     def by_classifier(cls, taxonomy: Taxonomy, decisions: Decisions, scores: np.ndarray) -> Self:
         count = len(scores)
         labelling = cls(
-            np.zeros(scores.shape, bool), np.zeros(count, int), np.zeros(count, np.int8)
+            np.zeros(scores.shape, bool), np.zeros(count, np.int32), np.zeros(count, np.int8)
         )
         for rows in _parts(count):
             labelling.decide(rows, decisions.labels(scores[rows]), scores[rows], taxonomy)

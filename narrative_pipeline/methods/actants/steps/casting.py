@@ -50,7 +50,7 @@ def in_table(context: StudyContext) -> np.ndarray | None:
         return None
     caster = open_caster(context)
     assert isinstance(caster, TableCaster)
-    return caster.covers(context.index["document_id"]).to_numpy()
+    return caster.covers(context.column("document_id")).to_numpy()
 
 
 def read_shard(context: StudyContext, shard: slice) -> None:
@@ -107,7 +107,7 @@ def _left_out(context: StudyContext, caster: object, chosen: int, read: int) -> 
         if not waiting or study.interest:
             return None
         return f"{waiting:,} documents were not chosen, and are not on the map: raise {more}:"
-    covered = int(caster.covers(context.index["document_id"]).sum())
+    covered = int(caster.covers(context.column("document_id")).sum())
     reasons = {
         "chosen documents have no row": chosen - read,
         f"rows were not chosen (raise {more}: to add them)": covered - read,

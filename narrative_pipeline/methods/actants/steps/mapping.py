@@ -66,7 +66,10 @@ def _told(context: StudyContext, casts: pl.DataFrame) -> pl.DataFrame:
     if actant_settings(context.node).representation == "published":
         return casts
     documents = context.documents_named(casts["document_id"])
-    on_subject = context.table(PASSAGES) if context.node.study.interest else None
+    theirs = context.scan(PASSAGES).filter(
+        pl.col("document_id").is_in(documents["document_id"].implode())
+    )
+    on_subject = theirs.collect() if context.node.study.interest else None
     return casts.with_columns(telling_passages(documents, on_subject))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from narrative_pipeline.engine.gates import Check
-from narrative_pipeline.engine.rows import Rows
+from narrative_pipeline.engine.rows import Rows, runs
 from narrative_pipeline.engine.step import Output
 from narrative_pipeline.llm.messages import Failure
 from narrative_pipeline.methods.taxonomy import declarations as declared
@@ -25,7 +25,7 @@ _EXPLAINED_AT_ONCE, MOST_EXPLAINED = 500, 15_000
 
 
 def taxonomy_labels(context: StudyContext) -> Output:
-    first, ids, originals = FirstStage(context), context.index["document_id"], context.originals
+    first, ids, originals = FirstStage(context), context.column("document_id"), context.originals
     taxonomy, scores, (given, labels, *_) = first.taxonomy, first.scores, first.given
     labelling = Labelling.by_classifier(taxonomy, first.decisions, scores)
     labelling.decide(originals[given], labels, scores[given], taxonomy)
@@ -46,7 +46,7 @@ def taxonomy_labels(context: StudyContext) -> Output:
 def _confirm(
     context: StudyContext, spec: str, first: FirstStage, labelling: Labelling, output: Output
 ) -> None:
-    taxonomy, ids = first.taxonomy, context.index["document_id"]
+    taxonomy, ids = first.taxonomy, context.column("document_id")
     design = context.load("selected_documents", "design", Design)
     shortlist = taxonomy.of_narratives(first.shortlist(slice(None)))
     is_open = shortlist.any(axis=1) & (labelling.decided_by == BY_CLASSIFIER)
@@ -87,9 +87,9 @@ def explanations(context: StudyContext) -> Output:
     drawn = context.load("selected_documents", "design", Design).drawn
     is_decided = (labelling.dominant >= 0) & (labelling.decided_by != BY_CLASSIFIER)
     for_model = drawn[is_decided[drawn]] if spec else drawn[:0]
-    surest = _surest(context, labelling, first.scores)
+    surest = _surest(context, labelling, first)
     rows = np.append(for_model, surest[~np.isin(surest, for_model)])
-    documents = context.documents_named(context.index["document_id"].gather(rows))
+    documents = context.stored_documents().take(rows)
     named = zip(rows, documents["document_id", "text", "language"].rows(), strict=True)
     cases = [
         explaining.Case(id_, text, language, labelling.dominant_leaves(row, taxonomy))
@@ -125,13 +125,12 @@ def explanations(context: StudyContext) -> Output:
     return output
 
 
-def _surest(context: StudyContext, labelling: Labelling, scores: np.ndarray) -> np.ndarray:
+def _surest(context: StudyContext, labelling: Labelling, first: FirstStage) -> np.ndarray:
     """The originals that tell a narrative, the surest of each narrative in turn."""
-    ranked = (
-        context.index.select("copy_of", narrative=labelling.dominant)
-        .with_columns(score=(scores * labelling.labels).max(axis=1).astype(np.float32))
-        .with_row_index("row")
-        .filter(pl.col("narrative") >= 0, pl.col("copy_of").is_null())
-        .sort(pl.col("score").rank("ordinal", descending=True).over("narrative"), "row")
-    )
-    return ranked["row"].head(MOST_EXPLAINED).to_numpy().astype(np.intp)
+    parts = zip(first.stored, runs(first.stored.sizes), strict=True)
+    best = np.concatenate([(own.values * labelling.labels[at]).max(axis=1) for own, at in parts])
+    is_original = context.originals == np.arange(context.size)
+    rows = np.flatnonzero(is_original & (labelling.dominant >= 0))
+    told = {"row": rows, "narrative": labelling.dominant[rows], "score": best[rows].astype("f")}
+    turn = pl.col("score").rank("ordinal", descending=True).over("narrative")
+    return pl.DataFrame(told).sort(turn, "row")["row"].head(MOST_EXPLAINED).to_numpy()

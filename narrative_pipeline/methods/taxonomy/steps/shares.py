@@ -31,6 +31,7 @@ def taxonomy_shares(context: StudyContext) -> Output:
     first, labelling = FirstStage(context), context.load("taxonomy_labels", "labelling", Labelling)
     study, taxonomy, originals = context.node.study, first.taxonomy, context.originals
     metadata, speaker = study_metadata(context.scan(DOCUMENTS), study.compare, study.speaker)
+    metadata = metadata.drop("document_id")
     days = domains.day_numbers(metadata)
     by_people = labelled_survey(taxonomy, first.scores, first.given, originals, days)
     survey = by_people or _confirmed_survey(context, first, labelling)
