@@ -1,16 +1,18 @@
-"""Learn the local reader's weights, and score them on subjects that they were not learned from.
+"""Learn the local reader, and score it on subjects that it was not learned from.
 
-python -m benchmarks.local_learning [english] [multilingual] [--write]
+python -m benchmarks.local_learning [english] [multilingual] [--adapt] [--write]
 
-The pretrained models' outputs are kept in benchmarks/results/local_cache, so only a first run is
-slow. With --write, the weights that the package ships are replaced.
+With --adapt, the entailment model's adapter is trained again and replaced, which needs the encoder
+extra. With --write, the regressions on top of it are replaced. The models' outputs are kept in
+benchmarks/results/local_cache, so only a first run is slow.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain, groupby
+from random import Random
 
 import numpy as np
 import polars as pl
@@ -18,11 +20,12 @@ from scipy.optimize import minimize
 
 from benchmarks.common import RESULTS, record
 from benchmarks.local_scores import agreement, answer_rows
-from benchmarks.local_subjects import CACHE, Subject, teaching_subjects
-from narrative_pipeline.local.entailment import STATE_SIZE, Entailment, Pair
+from benchmarks.local_subjects import CACHE, Subject, drawn_pairs, teaching_subjects
+from narrative_pipeline.local.entailment import Entailment, Pair
 from narrative_pipeline.study.readers import local_evidence as evidence
 from narrative_pipeline.study.readers.local_cues import Statements
 from narrative_pipeline.study.readers.local_reader import LocalReader, answers_from
+from narrative_pipeline.study.readers.local_sentences import in_context
 from narrative_pipeline.study.readers.local_weights import (
     ENGLISH,
     MULTILINGUAL,
@@ -30,11 +33,14 @@ from narrative_pipeline.study.readers.local_weights import (
     Weights,
 )
 
-FOLDS = 4
-# Ridge penalties on standardised features. The state's thousands of numbers need a heavy one.
-_PENALTY, _STATE_PENALTY = 5.0, 5000.0
-# Posts far outnumber the sentences of speeches, and frames are made up.
-_WEIGHT = {"key points": 0.5, "sides": 0.3, "few questions": 0.5, "frames": 0.5}
+FOLDS, MEMBERS = 4, 2  # an adapter's member never sees the folds that leave its number over
+_PENALTY = 5.0  # ridge, on standardised features
+# The part of each kind's pairs that a member is trained on, for time's sake.
+_TRAINED = {"speeches": 1, "long statements": 1, "key points": 0.75, "sides": 0.5, "frames": 0.6}
+MADE_UP = ("frames", "asides")
+_IN_CONTEXT = 0.2  # of the pairs from longer texts, as the reader also checks them so
+# Posts far outnumber the sentences of speeches.
+_WEIGHT = {"key points": 0.5, "sides": 0.3, "few questions": 0.5}
 
 
 @dataclass(eq=False)
@@ -42,7 +48,6 @@ class Example:
     subject: Subject
     document: evidence.Examined
     support: np.ndarray  # (sentences, statements)
-    reported: np.ndarray
 
     @property
     def weight(self) -> float:
@@ -56,71 +61,88 @@ class Teacher:
     """Each step learns from what the step before made of subjects that it had not seen."""
 
     def __init__(self, models: ReadingModels, examples: list[Example]) -> None:
-        self._entailment, self._examples = Entailment(CACHE, models.entailment), examples
+        self._model, self._examples = models.entailment, examples
         self._folds = list(folds(examples))
         self._priors = [_learn_prior(taught) for taught, _ in self._folds]
-        self._odds = {
-            example: evidence.linear(example.document.prior_features, prior)
-            for (_, unseen), prior in zip(self._folds, self._priors, strict=True)
-            for example in unseen
-        }
-        self._states: dict[Pair, np.ndarray] = {}
-        self.states([p for e in examples for p in e.document.pairs(*self._shortlist(e))])
+        self._odds, self._members = {}, {}
+        for fold, ((_, unseen), prior) in enumerate(zip(self._folds, self._priors, strict=True)):
+            for example in unseen:
+                self._odds[example] = evidence.linear(example.document.prior_features, prior)
+                self._members[example.subject.name] = fold % MEMBERS
+        self._checks = list(map(self._check_by, range(MEMBERS)))
 
     def _shortlist(self, example: Example) -> tuple[np.ndarray, np.ndarray]:
         return example.document.shortlist(self._odds[example])
 
-    def states(self, pairs: list[Pair]) -> np.ndarray:
-        if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._states]:
-            self._states.update(zip(new, self._entailment.scores(new).astype("e"), strict=True))
-        return np.array([self._states[pair] for pair in pairs], "f").reshape(-1, STATE_SIZE)
+    def _check_by(self, member: int) -> evidence.Check:
+        model = replace(self._model, adapter=replace(self._model.adapter, member=member))
+        return Entailment(CACHE, model).scores
 
-    def evidence(self, examples: list[Example], weights: Weights) -> Gathered:
-        def check(pairs: list[Pair]) -> np.ndarray:
-            return self.states(pairs) @ weights.probes
+    def _check(self, subject: Subject) -> evidence.Check:
+        return self._checks[self._members[subject.name]]
 
-        gathered: Gathered = []
-        for _, group in groupby(examples, lambda example: example.subject):
-            own = list(group)
-            found = evidence.gather_evidence([e.document for e in own], weights, check)
-            gathered += zip(own, found, strict=True)
-        return gathered
+    def lessons(self, member: int) -> dict[Pair, float]:
+        """The pairs that a member is trained on, and how far each sentence makes its statement."""
+        random = Random(member)
+        found = {
+            pair: support
+            for name, pair, support in drawn_pairs()
+            if self._members.get(name) != member and (support or random.random() < 2 / 3)
+        }
+        for example in self._examples:
+            document, subject = example.document, example.subject
+            for row, column in zip(*self._shortlist(example), strict=True):
+                support, sentence = example.support[row, column], document.sentences[row]
+                is_drawn = random.random() < _TRAINED.get(subject.kind, 0)
+                if is_drawn and self._members[subject.name] != member and not np.isnan(support):
+                    wide = random.random() < _IN_CONTEXT
+                    text = in_context(document.text, sentence) if wide else sentence.text
+                    found[text, document.statements.texts[column]] = support
+        return found
 
     @cached_property
     def unseen_evidence(self) -> list[Gathered]:
         """By fold."""
-        return [
-            self.evidence(unseen, self._learn_support(taught, prior))
-            for (taught, unseen), prior in zip(self._folds, self._priors, strict=True)
-        ]
+        by_fold = []
+        for (taught, unseen), prior in zip(self._folds, self._priors, strict=True):
+            weights = Weights(prior, self._learn_support(taught), np.zeros(0))
+            by_fold.append(gathered := Gathered())
+            for subject, own in _by_subject(unseen):
+                documents = [example.document for example in own]
+                found = evidence.gather_evidence(documents, weights, self._check(subject))
+                gathered += zip(own, found, strict=True)
+        return by_fold
 
     def learn(self) -> Weights:
-        weights = self._learn_support(self._examples, _learn_prior(self._examples))
-        return weights._replace(answer=_learn_answer(list(chain(*self.unseen_evidence))))
+        return Weights(
+            _learn_prior(self._examples),
+            self._learn_support(self._examples),
+            _learn_answer(list(chain(*self.unseen_evidence))),
+        )
 
-    def _learn_support(self, examples: list[Example], prior: np.ndarray) -> Weights:
-        leanings = cache(lambda statements: evidence.leanings(statements, self.states))
-        parts = []
-        for example in examples:
-            document, places = example.document, self._shortlist(example)
-            states = self.states(document.pairs(*places))
-            features = evidence.support_features(
-                document, self._odds[example], states[:, 0], leanings(document.statements)
-            )
-            weight = np.full(len(states), example.weight)
-            parts.append(
-                (features, states, example.support[places], example.reported[places], weight)
-            )
-        features, states, support, reported, weight = map(np.concatenate, zip(*parts, strict=True))
-        del parts
-        size = features.shape[1]
-        penalties = np.repeat([_PENALTY, _STATE_PENALTY], [size, STATE_SIZE])
-        both = logistic(np.hstack([features, states], dtype="f"), support, weight, penalties)
-        # A report is told from the same view held, not from sentences on something else.
-        views = reported | (support == 1)
-        report = logistic(states[views], reported[views], np.ones(views.sum()), _STATE_PENALTY / 10)
-        probes = np.column_stack([np.eye(STATE_SIZE, 1), both[size:-1], report[:-1]]).astype("f")
-        return Weights(prior, probes, report[-1], np.append(both[:size], both[-1]), np.zeros(0))
+    @cached_property
+    def _support_features(self) -> dict[Example, np.ndarray]:
+        found = {}
+        for subject, own in _by_subject(self._examples):
+            check = self._check(subject)
+            leaning = evidence.leanings(own[0].document.statements, check)
+            pairs = [example.document.pairs(*self._shortlist(example)) for example in own]
+            for example, checked in zip(own, evidence.check_together(pairs, check), strict=True):
+                prior = self._odds[example]
+                found[example] = evidence.support_features(
+                    example.document, prior, checked, leaning
+                )
+        return found
+
+    def _learn_support(self, examples: list[Example]) -> np.ndarray:
+        features = [self._support_features[example] for example in examples]
+        truth = np.concatenate([example.support[self._shortlist(example)] for example in examples])
+        weight = np.repeat([example.weight for example in examples], list(map(len, features)))
+        return logistic(np.vstack(features), truth, weight, _PENALTY)
+
+
+def _by_subject(examples: list[Example]) -> Iterator[tuple[Subject, list[Example]]]:
+    return ((subject, list(own)) for subject, own in groupby(examples, lambda e: e.subject))
 
 
 def examples_for(models: ReadingModels) -> list[Example]:
@@ -131,7 +153,7 @@ def examples_for(models: ReadingModels) -> list[Example]:
 
 def _fewer(subjects: list[Subject]) -> list[Subject]:
     """The multilingual weights are learned from a part of the same English examples."""
-    steps = {"key points": 18, "sides": 30, "speeches": 2, "frames": 4}
+    steps = {"key points": 18, "sides": 30, "speeches": 2, "frames": 4, "asides": 2}
     return [
         replace(subject, texts=dict(list(subject.texts.items())[:: steps[subject.kind]]))
         for subject in subjects
@@ -144,13 +166,11 @@ def _examples(subject: Subject, reader: LocalReader, models: ReadingModels) -> I
     for documents, _ in reader.examine(subject.documents, statements, models):
         for document in documents:
             support = np.zeros(document.cues.shape[:2])
-            reported = np.zeros(support.shape, bool)
             starts, ends = np.array([sentence[:2] for sentence in document.sentences]).T
             for label in subject.labels.get(document.document_id, []):
                 place = (starts < label.end) & (ends > label.start), label.statement
                 support[place] = np.maximum(support[place], label.support)
-                reported[place] |= label.is_report
-            yield Example(subject, document, support, reported & (support == 0))
+            yield Example(subject, document, support)
 
 
 def folds(examples: list[Example]) -> Iterator[tuple[list[Example], list[Example]]]:
@@ -168,7 +188,7 @@ def logistic(
     features: np.ndarray,
     truth: np.ndarray,
     weight: np.ndarray,
-    penalty: np.ndarray | float,
+    penalty: float,
     choices: np.ndarray | None = None,
 ) -> np.ndarray:
     """Ridge weights, with the intercept last, for truths from 0 to 1 (NaN is left out).
@@ -199,7 +219,7 @@ def logistic(
 
 
 def _learn_prior(examples: list[Example]) -> np.ndarray:
-    examples = [example for example in examples if example.subject.kind != "frames"]
+    examples = [example for example in examples if example.subject.kind not in MADE_UP]
     features = np.vstack([np.vstack(e.document.prior_features) for e in examples])
     truth = np.concatenate([example.support.ravel() for example in examples])
     weight = np.concatenate([np.full(e.support.size, e.weight) for e in examples])
@@ -241,11 +261,16 @@ def held_out(teacher: Teacher) -> pl.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["english", "multilingual"])
+    parser.add_argument("--adapt", action="store_true")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     for models in (ENGLISH, MULTILINGUAL):
         if models.name in arguments.models:
             teacher = Teacher(models, examples_for(models))
+            if arguments.adapt:
+                from benchmarks.local_adapter import write_adapter
+
+                write_adapter(models.entailment, map(teacher.lessons, range(MEMBERS)))
             if arguments.write:
                 np.savez(models.weights_file, **teacher.learn()._asdict())
             answers = held_out(teacher)

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks.common import RESULTS, data_path, record
+from benchmarks.local_learning import MADE_UP
 from benchmarks.local_scores import agreement, answer_rows, calibration, measured
 from benchmarks.local_subjects import CACHE, LABELS
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question, load_questions
@@ -166,7 +167,7 @@ def held_out_answers() -> pl.DataFrame:
     names = ["held_out_english", "answers_cards", "answers_stem_cells", "answers_iraq"]
     answers = pl.concat(pl.read_parquet(RESULTS / f"local_{name}.parquet") for name in names)
     return answers.filter(
-        ~pl.col("kind").is_in(["sides", "long statements", "few questions", "frames"])
+        ~pl.col("kind").is_in(["sides", "long statements", "few questions", *MADE_UP])
     )
 
 

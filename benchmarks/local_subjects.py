@@ -1,5 +1,6 @@
 """Labelled subjects, for teaching the local reader and for scoring it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import zip_longest
@@ -13,6 +14,7 @@ import yaml
 
 from benchmarks.common import RESULTS, data_path
 from narrative_pipeline.commands.scaffold import create_demo
+from narrative_pipeline.local.entailment import Pair
 from narrative_pipeline.study.questions import NOT_ADDRESSED, Question
 
 LABELS = Path(__file__).parent / "local_labels"
@@ -32,7 +34,6 @@ class Label:
     end: int
     statement: int
     support: float  # NaN if nobody judged it
-    is_report: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,8 @@ def teaching_subjects() -> list[Subject]:
     for subject in plain:
         few = random.sample(range(len(subject.questions)), random.randint(1, 3))
         subjects += [subject.asking(few, "few questions"), _framed(subject, random)]
-    return subjects
+    framed = [subject for subject in subjects if subject.kind == "frames"]
+    return subjects + [_in_passing(subject, random) for subject in framed]
 
 
 def _arguments() -> list[Subject]:
@@ -153,9 +155,7 @@ def _speeches() -> list[Subject]:
         for _, key, first, last, text in own.rows():
             texts[key] = text[first:last]
             labels[key] = [
-                Label(
-                    start - first, end - first, numbers.index((q, n)), _SUPPORT[x], x == "reports"
-                )
+                Label(start - first, end - first, numbers.index((q, n)), _SUPPORT[x])
                 for *_, start, end, q, n, x in sentences.filter(
                     subject=name, document_id=key
                 ).rows()
@@ -168,6 +168,19 @@ def _speeches() -> list[Subject]:
             part = dict(list(texts.items())[wording::2]) if len(texts) > _FEW_EXCERPTS else texts
             subjects.append(Subject(name, kind, given["interest"], questions, part, labels))
     return subjects
+
+
+def drawn_pairs() -> Iterator[tuple[str, Pair, float]]:
+    """Single sentences against statements: the subject's name, the pair, and its support."""
+    labelled = pl.read_csv(LABELS / "drawn.csv", schema_overrides={"document_id": pl.String})
+    for name, given in yaml.safe_load((LABELS / "drawn.yaml").read_bytes()).items():
+        own = labelled.filter(subject=name).join(
+            _source(given["source"]), on="document_id", maintain_order="left"
+        )
+        for *_, start, end, number, first, second, text in own.rows():
+            sentence = " ".join(text[start:end].split())
+            for said, label in zip(given["questions"][number], (first, second), strict=True):
+                yield name, (sentence, said), _SUPPORT.get(label, 0.0)
 
 
 @cache
@@ -210,10 +223,21 @@ def _framed(subject: Subject, random: Random) -> Subject:
         for label in subject.labels[key]:
             if label.start == start:
                 support = 0.0 if is_report else label.support
-                reported = is_report and label.support > 0
-                labels[name].append(Label(first, last, label.statement, support, reported))
+                labels[name].append(Label(first, last, label.statement, support))
             elif -shift <= label.start < start:
                 labels[name].append(
                     replace(label, start=label.start + shift, end=label.end + shift)
                 )
     return Subject(subject.name, "frames", subject.interest, subject.questions, texts, labels)
+
+
+def _in_passing(framed: Subject, random: Random) -> Subject:
+    """After much that is off the subject, where any mention of it stands out."""
+    abstracts = pl.read_parquet(data_path("neurips/abstracts.parquet")).sort("id")["text"]
+    lead = " ".join(abstracts.sample(random.randint(1, 4), seed=random.randrange(10**6))) + "\n\n"
+    texts = {key: lead + text for key, text in list(framed.texts.items())[::2]}
+    labels = {
+        key: [replace(x, start=x.start + len(lead), end=x.end + len(lead)) for x in own]
+        for key, own in framed.labels.items()
+    }
+    return replace(framed, kind="asides", texts=texts, labels=labels)

@@ -9,39 +9,33 @@ rounds each token by itself, so no score depends on another text.
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
 
+from narrative_pipeline.local.adapter import Adapter
 from narrative_pipeline.local.onnx_graph import OnnxGraph, open_built
 
-# The layers, counted from 1, whose token vectors are returned beside the classifier's verdict.
-INNER_LAYERS = (10, 11)
 
-
-class Classified(NamedTuple):
-    inner: np.ndarray  # (INNER_LAYERS, tokens, width)
-    summary: np.ndarray  # the last layer's vector of the token that is classified
-    logits: np.ndarray
-
-
-def load_classifier(folder: Path, max_tokens: int) -> Callable[[np.ndarray], list[Classified]]:
-    """Give the function that classifies token ids, (texts, tokens). Threads may share it."""
+def load_classifier(
+    folder: Path, max_tokens: int, adapter: Adapter
+) -> Callable[[np.ndarray], list[np.ndarray]]:
+    """Give the function from token ids, (texts, tokens), to logits. Threads may share it."""
     weights = safe_open(file := folder / "model.safetensors", "numpy")
     config = json.loads((folder / "config.json").read_bytes())
     session = open_built(
-        file, f"deberta{max_tokens}", lambda: _Graph(config, weights, max_tokens).build()
+        file,
+        f"deberta{max_tokens}",
+        lambda: _Graph(config, weights, max_tokens, adapter).build(),
+        adapter.fingerprint,
     )
     head = open_built(file, "head", lambda: _head(OnnxGraph(config, weights)))
     words = weights.get_tensor("deberta.embeddings.word_embeddings.weight")
 
-    def classify(ids: np.ndarray) -> list[Classified]:
-        *inner, summaries = session.run(None, {"words": words[ids].astype(np.float32)})
-        return [
-            Classified(layers, summary, head.run(None, {"summary": summary[None]})[0][0])
-            for layers, summary in zip(np.stack(inner, axis=1), summaries[:, 0], strict=True)
-        ]
+    def classify(ids: np.ndarray) -> list[np.ndarray]:
+        (summaries,) = session.run(None, {"words": words[ids].astype(np.float32)})
+        return [head.run(None, {"summary": summary})[0][0] for summary in summaries]
 
     return classify
 
@@ -54,20 +48,23 @@ def _head(graph: OnnxGraph) -> bytes:
 
 
 class _Graph(OnnxGraph):
-    def __init__(self, config: dict[str, Any], weights: Any, max_tokens: int) -> None:
+    def __init__(
+        self, config: dict[str, Any], weights: Any, max_tokens: int, adapter: Adapter
+    ) -> None:
         super().__init__(config, weights)
-        self.max_tokens = max_tokens
+        self.max_tokens, self.adapter = max_tokens, adapter
         self.distances = self._distance_vectors()
         self.tokens = self.op("Shape", "words", start=1, end=2)
 
     def build(self) -> bytes:
         hidden = self.norm("words", "deberta.embeddings.LayerNorm")
         layers = self.config["num_hidden_layers"]
-        inner = []
         for number in range(layers):
             hidden = self.layer(hidden, f"deberta.encoder.layer.{number}", number == layers - 1)
-            inner += [hidden] * (number + 1 in INNER_LAYERS)
-        return self.serialized("words", ("texts", "tokens", self.width), *inner, hidden)
+        return self.serialized("words", ("texts", "tokens", self.width), hidden)
+
+    def tensor(self, name: str) -> np.ndarray:
+        return super().tensor(name) + self.adapter.change(name)
 
     def layer(self, hidden: str, name: str, is_last: bool) -> str:
         context = self.attention(hidden, f"{name}.attention.self")

@@ -110,10 +110,10 @@ class OnnxGraph:
         return name
 
 
-def open_built(weights_file: Path, part: str, build: Callable[[], bytes]) -> Any:
+def open_built(weights_file: Path, part: str, build: Callable[[], bytes], variant: str = "") -> Any:
     """A session of a graph that is built once for these weights and this code."""
     code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
-    return open_session(kept_for_user(f"{part}-{digest(weights_file)}", code, build))
+    return open_session(kept_for_user(f"{part}-{digest(weights_file)}", [code, variant], build))
 
 
 def in_bytes(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
-"""What the published models give in PyTorch, kept so that tests can compare our graphs without it.
+"""What the models give in PyTorch, kept so that tests can compare our graphs without it.
 
-python -m narrative_pipeline_tests.local.originals  (needs the encoder extra)
+python -m narrative_pipeline_tests.local.originals  (needs the encoder extra; for new adapters)
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 from narrative_pipeline.local import entailment
 from narrative_pipeline.local.embedder import LargeEnglishEmbedder, MultilingualEmbedder
+from narrative_pipeline.study.readers.local_weights import ENGLISH, MULTILINGUAL
 
 FILE = Path(__file__).with_suffix(".npz")
 CLAIM = "Taxes should be lower."
@@ -17,11 +18,15 @@ LONG = " ".join(f"In week {week} the harbour was deepened again." for week in ra
 TEXTS = ["We must cut taxes at once.", "We must raise taxes at once.", "Il pleut à Lyon.", LONG]
 PAIRS = [(text, CLAIM) for text in TEXTS]
 EMBEDDERS = [LargeEnglishEmbedder, MultilingualEmbedder]
-CLASSIFIERS = [entailment.ENGLISH, entailment.MULTILINGUAL]
+CLASSIFIERS = [ENGLISH.entailment, MULTILINGUAL.entailment]
 
 
 def key(model):
     return f"{model.name.rpartition('/')[2]} {model.revision}"
+
+
+def checked(pairs, model, network):
+    return entailment.log_odds(network(list(map(model.token_ids, pairs))))
 
 
 def embedded(kind):
@@ -38,7 +43,7 @@ def embedded(kind):
 
 if __name__ == "__main__":
     outputs = {key(kind): embedded(kind) for kind in EMBEDDERS} | {
-        key(model): entailment.pair_states(PAIRS, model, entailment.torch_network(model, "cpu"))
+        key(model): checked(PAIRS, model, entailment.torch_network(model, "cpu"))
         for model in CLASSIFIERS
     }
     np.savez_compressed(FILE, **{name: rows.astype(np.float16) for name, rows in outputs.items()})

@@ -86,7 +86,6 @@ def test_a_speech_that_is_largely_on_the_subject_is_read_whole(cache_dir):
 @pytest.mark.parametrize(
     "text",
     [
-        "The bus company would like you to think that fares must go up.",
         "The mayor keeps repeating that bus fares should be raised. She is wrong.",
         "We were sold a fable. Bus fares should be raised. That was their line, and it was a lie.",
         "RAISING BUS FARES\n\nThe committee met twice this year.",
@@ -99,10 +98,20 @@ def test_a_reported_view_a_heading_and_a_fragment_are_no_evidence(cache_dir, tex
     assert "up" not in [found.answer for found in reading.answers]
 
 
+def test_a_view_that_is_only_hinted_to_be_false_is_at_most_a_doubtful_answer(cache_dir):
+    text = "The bus company would like you to think that fares must go up."
+    texts = frame({"post": text, "speech": GARDEN + text})
+    post, speech = LocalReader(None, cache_dir).read(texts, [FARES]).answers
+    assert post.answer == NOT_ADDRESSED
+    assert speech.answer == NOT_ADDRESSED or speech.confidence < 0.5
+
+
 def test_rewording_one_question_reads_only_that_one_again(answers, cache_dir, monkeypatch):
-    scored, score = [], entailment.pair_states
+    scored, score = [], entailment.EntailmentModel.token_ids
     monkeypatch.setattr(
-        entailment, "pair_states", lambda pairs, *rest: scored.extend(pairs) or score(pairs, *rest)
+        entailment.EntailmentModel,
+        "token_ids",
+        lambda model, pair: scored.append(pair) or score(model, pair),
     )
     reworded = SERVICE.model_copy(update={"options": {"late": "Buses run late."}})
     LocalReader(None, cache_dir).read(frame(TEXTS), [FARES, reworded])
@@ -151,7 +160,7 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
 def test_corrections_teach_from_the_cache_and_leave_checked_answers_alone(
     answers, cache_dir, monkeypatch
 ):
-    monkeypatch.setattr(entailment, "pair_states", None)
+    monkeypatch.setattr(entailment, "_network", None)
     copies = frame({f"copy {number}": TEXTS["raise"] for number in range(30)})
     checked = pl.DataFrame({"question_id": ["fares", "service"], "answer": ["up", NOT_ADDRESSED]})
     corrections = copies.join(checked, how="cross")

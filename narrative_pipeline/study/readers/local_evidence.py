@@ -27,10 +27,7 @@ _FEWEST_SENTENCES = 0.05  # keeps the logarithm of their expected number from ru
 # The model finds some statements likelier than others whatever the text. This shows by how much.
 _EMPTY_SENTENCE = "The meeting will be held on Tuesday."
 
-# Pairs to rows of three: the model's own log odds of entailment, a probe of its state for support,
-# and a probe for the sentence being the report of somebody else's view.
-Check = Callable[[Sequence[Pair]], np.ndarray]
-ENTAILED, SUPPORTED, REPORTED = range(3)
+Check = Callable[[Sequence[Pair]], np.ndarray]  # pairs to the entailment model's log odds
 
 
 @dataclass(eq=False)
@@ -73,7 +70,7 @@ def linear(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def leanings(statements: Statements, check: Check) -> np.ndarray:
-    return check([(_EMPTY_SENTENCE, said) for said in statements.texts])[:, ENTAILED]
+    return check([(_EMPTY_SENTENCE, said) for said in statements.texts])
 
 
 def support_features(
@@ -84,15 +81,13 @@ def support_features(
     grid = np.full(prior.shape, _NO_SUPPORT)
     grid[rows, columns] = entailed
     behind = entailed - grid.max(axis=1)[rows]
-    verdicts = np.column_stack([entailed, np.tanh(entailed / 3), behind, leaning[columns]])
-    return np.hstack(
-        [
-            document.cues[rows, columns],
-            prior[rows, columns, None],
-            verdicts,
-            verdicts / len(document.sentences),
-        ]
+    own = np.column_stack(
+        [prior[rows, columns], entailed, np.tanh(entailed / 3), behind, leaning[columns]]
     )
+    # In a long text the cues add nothing to the prior that was made of them.
+    count = len(document.sentences)
+    if_short = np.hstack([own, document.cues[rows, columns]]) / count
+    return np.hstack([own, if_short, np.full((len(rows), 2), [1 / count, np.log(count)])])
 
 
 def gather_evidence(documents: list[Examined], weights: Weights, check: Check) -> list[Evidence]:
@@ -105,18 +100,18 @@ def gather_evidence(documents: list[Examined], weights: Weights, check: Check) -
     supports = [
         _support(document, prior, checked, leaning, weights)
         for document, prior, checked in zip(
-            documents, priors, _check_together(shortlists, check), strict=True
+            documents, priors, check_together(shortlists, check), strict=True
         )
     ]
     quotes = list(map(_quotes, documents, supports))
-    rechecked = _check_together(list(map(_alone_and_in_context, documents, quotes)), check)
+    rechecked = check_together(list(map(_alone_and_in_context, documents, quotes)), check)
     return [
-        Evidence(_pooled(*found, weights), _best(found[0], found[2]))
+        Evidence(_pooled(*found), _best(found[0], found[2]))
         for found in zip(documents, priors, supports, rechecked, quotes, strict=True)
     ]
 
 
-def _check_together(lists: list[list[Pair]], check: Check) -> list[np.ndarray]:
+def check_together(lists: list[list[Pair]], check: Check) -> list[np.ndarray]:
     """One call keeps every thread busy, however short the documents are."""
     ends = np.cumsum([len(pairs) for pairs in lists])
     return np.split(check([pair for pairs in lists for pair in pairs]), ends[:-1])
@@ -130,9 +125,9 @@ def _support(
     weights: Weights,
 ) -> np.ndarray:
     """The log odds that each sentence makes each statement."""
-    features = support_features(document, prior, checked[:, ENTAILED], leaning)
+    features = support_features(document, prior, checked, leaning)
     support = np.full(prior.shape, _NO_SUPPORT)
-    support[document.shortlist(prior)] = linear(features, weights.support) + checked[:, SUPPORTED]
+    support[document.shortlist(prior)] = linear(features, weights.support)
     return support.clip(_NO_SUPPORT)
 
 
@@ -169,14 +164,12 @@ def _pooled(
     support: np.ndarray,
     rechecked: np.ndarray,
     quotes: list[Sentence | None],
-    weights: Weights,
 ) -> np.ndarray:
     statements = document.statements
     best, second = -np.sort(-np.vstack([support, np.full(len(quotes), _NO_SUPPORT)]), axis=0)[:2]
     quoted = np.array([quote is not None for quote in quotes])
-    alone, around = np.zeros((2, len(quotes), 3))
+    alone, around = np.zeros((2, len(quotes)))
     alone[quoted], around[quoted] = rechecked[::2], rechecked[1::2]
-    reports = np.array([alone, around])[..., REPORTED] + weights.report_intercept
     overall = logsumexp(prior, axis=0).clip(_NO_SUPPORT)
     pooled = [
         best,
@@ -185,8 +178,10 @@ def _pooled(
         quoted,
         overall,
         statements.best_rival(best, _NO_SUPPORT).clip(_LEAST_SUPPORT),
-        *(around - alone).T[:REPORTED],
-        *(quoted * np.logaddexp(0, reports)),
+        around - alone,
+        (around - alone).clip(max=0),
+        # However plainly a sentence says it, its context can take it back.
+        best.clip(0) * expit(-around) * quoted,
         np.full(len(best), np.log(len(prior))),
         np.full(len(best), 1 / len(prior)),
         best / len(prior),

@@ -1,7 +1,6 @@
 """The reader that needs no key: small pretrained models, weighed as labelled examples taught."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +106,7 @@ class LocalReader:
         self, documents: pl.DataFrame, statements: Statements, models: ReadingModels
     ) -> Iterator[tuple[Gathered, list[str]]]:
         """As `examine`, with each document's evidence."""
-        weights, entailment = models.weights(), Entailment(self._cache_dir, models.entailment)
-        check = partial(entailment.scores, probes=weights.probes)
+        weights, check = models.weights(), Entailment(self._cache_dir, models.entailment).scores
         for examined, blank in self.examine(documents, statements, models):
             yield list(zip(examined, gather_evidence(examined, weights, check), strict=True)), blank
 
@@ -185,11 +183,7 @@ def _is_all_on_subject(text: str, passages: list[Span]) -> bool:
 
 def _log_odds(gathered: Gathered, models: ReadingModels) -> list[np.ndarray]:
     weights = models.weights().answer
-    return [
-        linear(evidence.features, weights)
-        - np.log(max(len(document.sentences) / models.most_sentences, 1))
-        for document, evidence in gathered
-    ]
+    return [linear(evidence.features, weights) for _, evidence in gathered]
 
 
 def _are_english(statements: list[str]) -> bool:

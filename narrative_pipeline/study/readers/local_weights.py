@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrative_pipeline.local import entailment
+from narrative_pipeline.local.adapter import Adapter
 from narrative_pipeline.local.embedder import (
     Embedder,
     EnglishEmbedder,
     LargeEnglishEmbedder,
     MultilingualEmbedder,
 )
+from narrative_pipeline.local.entailment import EntailmentModel
 
 LEARNED = Path(__file__).parent / "local_learned"
 
@@ -21,9 +22,7 @@ class Weights(NamedTuple):
     """Logistic regressions, each with its intercept last. `benchmarks.local_learning` fits them."""
 
     prior: np.ndarray  # cues to the log odds that a sentence makes a statement
-    probes: np.ndarray  # an entailment model's state to the three columns of a `Check`
-    report_intercept: np.ndarray  # of the last of those columns
-    support: np.ndarray  # the same log odds, once that model has checked the sentence
+    support: np.ndarray  # the same log odds, once the entailment model has checked the sentence
     answer: np.ndarray  # all evidence for an option to its log odds against silence
 
 
@@ -31,9 +30,7 @@ class Weights(NamedTuple):
 class ReadingModels:
     name: str
     embedders: tuple[type[Embedder], ...]
-    entailment: entailment.EntailmentModel
-    # Beyond this many sentences, odds are divided in proportion, or faint matches would add up.
-    most_sentences: float = np.inf
+    entailment: EntailmentModel
 
     @property
     def weights_file(self) -> Path:
@@ -44,9 +41,24 @@ class ReadingModels:
             return Weights(**arrays)
 
 
-ENGLISH = ReadingModels("english", (EnglishEmbedder, LargeEnglishEmbedder), entailment.ENGLISH)
-# The excerpts that these weights are learned from seldom have more than 25 sentences.
-MULTILINGUAL = ReadingModels("multilingual", (MultilingualEmbedder,), entailment.MULTILINGUAL, 25)
+ENGLISH = ReadingModels(
+    "english",
+    (EnglishEmbedder, LargeEnglishEmbedder),
+    EntailmentModel(
+        "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
+        "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+        Adapter(LEARNED / "english_adapter.npz"),
+    ),
+)
+MULTILINGUAL = ReadingModels(
+    "multilingual",
+    (MultilingualEmbedder,),
+    EntailmentModel(
+        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+        "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+        Adapter(LEARNED / "multilingual_adapter.npz"),
+    ),
+)
 # Those that the multilingual embedder was trained on, by its model card.
 _LANGUAGES = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv
     mk mn mr ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""

@@ -7,7 +7,6 @@ import numpy as np
 
 from narrative_pipeline.local.embedder import Embedder, EnglishEmbedder, LargeEnglishEmbedder
 from narrative_pipeline.local.entailment import Entailment, Pair
-from narrative_pipeline.study.readers.local_evidence import SUPPORTED
 from narrative_pipeline.study.readers.local_weights import ENGLISH
 
 
@@ -24,8 +23,8 @@ class ThoroughEmbedder(EnglishEmbedder):
         return np.hstack([super().embed(texts), self._large.embed(texts)]) / np.float32(2**0.5)
 
     def support(self, pairs: Sequence[Pair]) -> np.ndarray:
-        """What the entailment model adds to the log odds that each text makes its statement."""
-        return self._entailment.scores(pairs, ENGLISH.weights().probes)[:, SUPPORTED]
+        """The log odds that each text makes its statement."""
+        return self._entailment.scores(pairs)
 
 
 def thorough(embedder: Embedder | None, cache_dir: Path) -> Embedder | None:
