@@ -32,7 +32,7 @@ CLEAR = 3.0  # spreads above "none"
 OTHER_HANDICAP = 1.5  # in spreads: a narrative's own definition resembles all of its documents
 # A passage is checked against the definitions of its likeliest few leaves, from this score up.
 MOST_CHECKED, LEAST_CHECKED = 3, 0.1
-UNCHECKED_SUPPORT, SUPPORT_WEIGHT = -0.8, 1.5
+USUAL_SUPPORT, SUPPORT_WEIGHT = -2.2, 0.6  # the log odds of entailment that change nothing
 
 
 class Described(NamedTuple):
@@ -107,8 +107,8 @@ class Resemblance(Saveable, saved_as="Resemblance"):
         ranks = np.argsort(np.argsort(-guess, axis=1, kind="stable"), axis=1)
         rows, leaves = np.nonzero((ranks < MOST_CHECKED) & (guess > LEAST_CHECKED))
         pairs = zip(passages.gather(rows), pl.Series(self.definitions).gather(leaves), strict=True)
-        support = np.full(guess.shape, UNCHECKED_SUPPORT, np.float32)
-        support[rows, leaves] = embedder.support(list(pairs))
+        support = np.zeros(guess.shape, np.float32)
+        support[rows, leaves] = embedder.support(list(pairs)) - USUAL_SUPPORT
         return support
 
     def _odds(self, likeness: np.ndarray, embedder: Embedder | None) -> np.ndarray:
