@@ -152,6 +152,16 @@ def test_a_side_that_states_no_stance_falls_back_on_its_chief_reason():
     assert named["name"][0] == "“Build the dam” and the like"
 
 
+@pytest.mark.parametrize(("name", "taken"), [("The Dam", 0), ("Friends of the dam", 1)])
+def test_the_bare_subject_and_a_name_that_is_taken_give_way_to_the_chief_reason(name, taken):
+    wishes = {"for": "We should build it.", "against": "We should not."}
+    questions = [Question(id="stance", text="?", options=wishes), *QUESTIONS]
+    analyst = SimpleNamespace(ask=lambda prompt, shape, **values: shape(name=name))
+    named = name_narratives(analyst, "The dam", questions, summarise([FOR, AGAINST])).narratives
+    assert named["name"][:taken].to_list() == [name] * taken
+    assert named["name"][taken:].str.ends_with("” and the like").all()
+
+
 def test_quotes_skip_copies_repeats_and_invented_ones():
     summaries = summarise(
         [FOR, AGAINST],

@@ -100,11 +100,9 @@ def name_narratives(
         reply = model.ask(
             "name_narrative", Name, reply_tokens=40, interest=interest, answers="\n".join(lines)
         )
-        shown = " ".join([interest or "", *lines])
-        name = _usable(reply.name, questions) if _keeps_to(reply.name, shown) else None
-        name = name or _by_reason(own, questions)
-        if name and name not in names.values():
-            names[narrative] = name
+        name = _usable(reply.name, questions) if _keeps_to(reply.name, interest, lines) else None
+        offers = filter(None, [name, _by_reason(own, questions)])
+        names[narrative] = next((n for n in offers if n not in names.values()), names[narrative])
     return replace(plain, narratives=plain.narratives.with_columns(name=pl.Series(names.values())))
 
 
@@ -116,12 +114,15 @@ def _by_reason(own: pl.DataFrame, questions: Sequence[Question]) -> str | None:
     return f"“{own['statement'][0].rstrip('.')}” and the like"
 
 
-def _keeps_to(name: str, shown: str) -> bool:
-    """A small model may add what it remembers, such as another law. The first word says who."""
-    known = {word[:STEM] for word in words(shown, "en")}
-    return all(
-        word[:STEM] in known for word in words(name, "en")[1:] if word not in stop_words("en")
-    )
+def _keeps_to(name: str, interest: str | None, lines: list[str]) -> bool:
+    """A small model may add what it remembers, such as another law, or name only the subject."""
+
+    def stems(said: list[str]) -> set[str]:
+        return {word[:STEM] for word in said if word not in stop_words("en")}
+
+    own, subject, shown = (words(text, "en") for text in (name, interest or "", " ".join(lines)))
+    # The first word says who.
+    return stems(own[1:]) <= stems(subject + shown) and bool(stems(own) - stems(subject))
 
 
 def _usable(name: str, questions: Sequence[Question]) -> str | None:
