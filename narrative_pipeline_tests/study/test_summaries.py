@@ -178,10 +178,10 @@ def test_quotes_skip_copies_repeats_and_invented_ones():
 
 
 def test_the_surest_quotes_come_first_and_doubtful_ones_never():
-    sure = {"0-3": 0.82, "0-5": 0.97, "0-8": 0.9}
+    sure = {"0-3": 0.91, "0-5": 0.97, "0-8": 0.93}
     summaries = summarise(
         [FOR, AGAINST],
-        lambda document, question: quoted(document + question, confidence=sure.get(document, 0.5)),
+        lambda document, question: quoted(document + question, confidence=sure.get(document, 0.85)),
     )
     assert summaries.quotes["document_id"].to_list() == ["0-5", "0-8", "0-3"]
 

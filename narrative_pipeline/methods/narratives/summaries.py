@@ -14,7 +14,7 @@ from narrative_pipeline.study.questions import Question
 CLAIMS = 4
 QUOTES = 6
 # The reader's confidence: no quote below the first is shown, and from the second all count alike.
-LEAST_CONFIDENCE, SURE = 0.8, 0.95
+LEAST_CONFIDENCE, SURE = 0.9, 0.95
 SENTENCE_ENDS = ".!?。！？؟"
 
 
