@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from narrative_pipeline.digest import digest
 from narrative_pipeline.engine.reads import Reads
-from narrative_pipeline.engine.rows import Batched, Stored, runs
+from narrative_pipeline.engine.rows import MOST_THREADS, Batched, Stored, runs
 from narrative_pipeline.engine.step import Output
 from narrative_pipeline.engine.storing import store_objects, store_tables
 from narrative_pipeline.models.saving import Saveable
@@ -21,8 +21,6 @@ from narrative_pipeline.store.files import replacing
 from narrative_pipeline.store.manifest import STORED_NAME, batch_name
 
 Value = TypeVar("Value")
-# Each thread holds a batch, so the cores of a large machine would otherwise fill its memory.
-_MOST_THREADS = 8
 
 
 @dataclass
@@ -76,7 +74,7 @@ class Work:
                 advance(stored is not None)
                 return stored
 
-            first = in_threads(attempt, batches, _MOST_THREADS)
+            first = in_threads(attempt, batches, MOST_THREADS)
             done = [
                 stored or attempt(rows, wait=True) or {}
                 for stored, rows in zip(first, batches, strict=True)

@@ -66,8 +66,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
 
 def _decode(value: Any, arrays: Any) -> Any:
     match value:
+        case list() if set(map(type, value)) <= {str}:  # a vocabulary is long
+            return value
         case list():
-            return [item if type(item) is str else _decode(item, arrays) for item in value]
+            return [_decode(item, arrays) for item in value]
         case {"array": name}:
             return arrays[name]
         case {"csr": parts, "shape": shape}:

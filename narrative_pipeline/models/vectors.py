@@ -8,9 +8,17 @@ def unit_rows(
     matrix: np.ndarray | sparse.csr_array, shortest: float = 1e-9
 ) -> np.ndarray | sparse.csr_array:
     """Rows of length 1. One no longer than `shortest` has no direction, and becomes zeros."""
-    lengths = np.sqrt((matrix**2).sum(axis=1))
+    lengths = np.sqrt(_squared_lengths(matrix))
     scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > shortest)
     return scaled_rows(matrix, scales) if sparse.issparse(matrix) else matrix * scales[:, None]
+
+
+def _squared_lengths(matrix: np.ndarray | sparse.csr_array) -> np.ndarray:
+    """`matrix**2` would copy a dense matrix, and sort a sparse one."""
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,ij->i", matrix, matrix)
+    squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+    return squares.sum(axis=1)
 
 
 def scaled_rows(matrix: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:

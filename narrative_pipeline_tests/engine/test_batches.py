@@ -19,6 +19,13 @@ PER_DOCUMENT = ["document_topics", "document_relevance", "passages", "document_n
 COMPARED = [*PER_DOCUMENT, "documents", "predictions", "selected_documents", "prevalence"]
 
 
+def test_rows_taken_from_many_large_batches_come_in_the_order_asked_for():
+    size = 100_000
+    stored = Batched([size] * 5, lambda number: Rows(number * size + np.arange(size)))
+    rows = np.random.default_rng(0).integers(len(stored), size=50)
+    assert stored.take(rows).values.tolist() == rows.tolist()
+
+
 def grown_project(folder):
     """With a copy of a document in another year, and then one year more."""
     project = make_project(folder, {"sampling": "active", "rounds": 2})

@@ -110,20 +110,25 @@ class NarrativeContext(StudyContext):
     def words_with(self, evidence: Evidence, rows: np.ndarray) -> Words:
         """The same, where the documents' evidence is at hand."""
         counts, ids = self.counts.take(rows), self.stored_documents("document_id").take(rows)
-        views = [evidence.words @ self._passage_words, counts.matrix @ _hashed(counts.vocabulary)]
-        return Words(views, _hashes(ids["document_id"]))
+        views = [
+            _moved(evidence.words, self._passage_columns),
+            _moved(counts.matrix, _columns(counts.vocabulary)),
+        ]
+        return Words(views, _hashes(ids["document_id"].to_list()))
 
     @cached_property
-    def _passage_words(self) -> sparse.csr_array:
-        return _hashed(self.load("document_evidence", "model", EvidenceModel).space.vocabulary)
+    def _passage_columns(self) -> np.ndarray:
+        return _columns(self.load("document_evidence", "model", EvidenceModel).space.vocabulary)
 
 
-def _hashed(vocabulary: list[str]) -> sparse.csr_array:
+def _columns(vocabulary: list[str]) -> np.ndarray:
     """Vocabularies change with the corpus. A word's hash is its column in every fit."""
-    count = len(vocabulary)
-    columns = (_hashes(vocabulary) % WORD_COLUMNS).astype(np.int32)
-    parts = np.ones(count, np.float32), columns, np.arange(count + 1, dtype=np.int32)
-    return sparse.csr_array(parts, (count, WORD_COLUMNS))
+    return (_hashes(vocabulary) % WORD_COLUMNS).astype(np.int32)
+
+
+def _moved(counts: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
+    parts = counts.data > 0, columns[counts.indices], counts.indptr
+    return sparse.csr_array(parts, (counts.shape[0], WORD_COLUMNS))
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:

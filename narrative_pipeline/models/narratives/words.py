@@ -70,8 +70,12 @@ class Resemblance(Saveable, saved_as="WordResemblance"):
     def _weighed(self, words: Words) -> list[sparse.csr_array]:
         weighed = []
         for view, columns, rarity in zip(words.views, self.columns, self.rarities, strict=True):
-            used = sparse.csr_array(view[:, columns] > 0, dtype=np.float32)
-            used.data = rarity[used.indices]
+            places = np.full(view.shape[1], -1, np.int32)
+            places[columns] = np.arange(len(columns))
+            found = places[view.indices]
+            values = np.append(rarity, np.float32(0))[found] * (view.data > 0)
+            parts = values, found.clip(0), view.indptr.copy()
+            used = sparse.csr_array(parts, (view.shape[0], len(columns)))
             used.eliminate_zeros()
             weighed.append(unit_rows(used))
         return weighed

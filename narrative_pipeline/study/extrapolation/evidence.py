@@ -196,13 +196,7 @@ class EvidenceModel(Saveable, saved_as="EvidenceModel"):
         return replace(evidence, labels=labels, numbers=numbers)
 
     def _metadata(self, documents: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        labels = [
-            [
-                0 if value is None else xxh32_intdigest(str(value).encode())
-                for value in documents.get_column(name, default=_nulls(documents))
-            ]
-            for name in self.label_columns
-        ]
+        labels = [_labels(documents, name) for name in self.label_columns]
         numbers = [
             np.clip((_numbers(documents, name) - centre) / spread, -5, 5)
             for name, (centre, spread) in self.scales.items()
@@ -254,6 +248,12 @@ def _levels(cosines: np.ndarray) -> np.ndarray:
 
 def _nulls(documents: pl.DataFrame) -> pl.Series:
     return pl.repeat(None, len(documents), dtype=pl.Float64, eager=True)
+
+
+def _labels(documents: pl.DataFrame, name: str) -> list[int]:
+    values = documents.get_column(name, default=_nulls(documents)).to_list()
+    hashes = {value: xxh32_intdigest(str(value).encode()) for value in set(values) - {None}}
+    return [hashes.get(value, 0) for value in values]
 
 
 def _numbers(documents: pl.DataFrame, name: str) -> np.ndarray:

@@ -1,5 +1,7 @@
 """How alike two documents are: the kernel through which one's answers bear on the other's."""
 
+import math
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -11,7 +13,7 @@ _LANDMARKS = 700
 _RANK = 160
 # Standard deviations, in log odds, of what each kind of evidence adds to an option.
 SCALES = {"meaning": 1.8, "words": 1.8, "time": 1.2, "meaning in time": 1.5, "metadata": 0.7}
-_CHANGING_DIMENSIONS = 24
+_CHANGING = 24  # dimensions of meaning whose bearing may change with time
 
 
 class Likeness(Saveable, saved_as="Likeness"):
@@ -44,16 +46,14 @@ class Likeness(Saveable, saved_as="Likeness"):
         seen = evidence.has_text()
         meaning = evidence.vectors.astype(np.float32) / self.length
         numbers = evidence.numbers.astype(np.float32)
-        changing = (
-            _radial_basis(numbers[:, 0], 1.0)[:, :, None] * meaning[:, None, :_CHANGING_DIMENSIONS]
-        )
+        era = _radial_basis(numbers[:, 0], 1.0)
+        changing = (SCALES["meaning in time"] * era)[:, :, None] * meaning[:, None, :_CHANGING]
         each = SCALES["metadata"] / max(1, len(self.values) + numbers.shape[1] - 2) ** 0.5
         dense = np.hstack(
             [
                 SCALES["meaning"] * meaning,
-                SCALES["time"]
-                * np.hstack([_radial_basis(numbers[:, 0], 0.4), _radial_basis(numbers[:, 0], 1.0)]),
-                SCALES["meaning in time"] * np.hstack(list(changing.transpose(1, 0, 2))),
+                SCALES["time"] * np.hstack([_radial_basis(numbers[:, 0], 0.4), era]),
+                changing.reshape(len(changing), math.prod(changing.shape[1:])),
                 *(each * _radial_basis(column, 1.0) for column in numbers.T[1:]),
             ]
         )
@@ -64,7 +64,8 @@ class Likeness(Saveable, saved_as="Likeness"):
             for column, values in zip(evidence.labels.T, self.values, strict=True)
         ]
         sparse_part = sparse.hstack([SCALES["words"] * unit_rows(words), *labels], format="csr")
-        return dense * seen[:, None], sparse_part
+        dense[~seen] = 0
+        return dense, sparse_part
 
 
 def _radial_basis(values: np.ndarray, width: float) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import linalg, sparse
 
+from narrative_pipeline.models.kernels.topics import multiply, padded
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.models.vectors import unit_rows
 from narrative_pipeline.study.relevance.passage_set import PassageSet
@@ -57,11 +58,20 @@ class PassageVectors(Saveable, saved_as="PassageVectors"):
 
     def sketch(self, weighed: sparse.csr_array) -> np.ndarray:
         """The embeddings that `imitate` expects for these words."""
-        return weighed @ self.loadings.astype(np.float32) + self.offset
+        expected = _times(weighed, self.loadings)
+        expected += self.offset
+        return expected
 
     def vectors(self, weighed: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
         """An embedding knows the language, and the factors know this subject's own words."""
-        factors = unit_rows(weighed @ self.factors.astype(np.float32))
+        factors = unit_rows(_times(weighed, self.factors))
         if embeddings is None:
             return factors
-        return np.hstack([(1 - _FACTORS_PART) ** 0.5 * embeddings, _FACTORS_PART**0.5 * factors])
+        both = np.hstack([embeddings, factors])
+        parts = [1 - _FACTORS_PART, _FACTORS_PART]
+        both *= np.repeat(np.sqrt(parts, dtype=np.float32), [embeddings.shape[1], factors.shape[1]])
+        return both
+
+
+def _times(weighed: sparse.csr_array, dense: np.ndarray) -> np.ndarray:
+    return multiply(weighed, padded(dense))[:, : dense.shape[1]]

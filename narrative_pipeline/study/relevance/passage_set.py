@@ -112,7 +112,7 @@ class PassageSet:
     def priority(self, log_odds: np.ndarray) -> np.ndarray:
         """What embedding a passage is worth: a document's tenth tells less than its first."""
         # The hash breaks ties, or a threshold could not cut a million equal passages in two.
-        hashes = np.array([xxh32_intdigest(text.encode()) for text in self.frame["text"]], float)
+        hashes = np.fromiter(map(xxh32_intdigest, self.frame["text"].cast(pl.Binary)), float)
         return log_odds - 0.7 * np.log1p(self.ranks(log_odds)) + 0.01 * hashes / 2**32
 
 
