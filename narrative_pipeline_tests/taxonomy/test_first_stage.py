@@ -8,7 +8,7 @@ from narrative_pipeline.methods.taxonomy import explaining
 from narrative_pipeline.methods.taxonomy.entries import Taxonomy
 from narrative_pipeline.methods.taxonomy.evaluation import bert_score, evaluate
 from narrative_pipeline.methods.taxonomy.first_stage.classifier import Classifier, fit_classifier
-from narrative_pipeline.methods.taxonomy.first_stage.decisions import Decisions
+from narrative_pipeline.methods.taxonomy.first_stage.decisions import UNTUNED_THRESHOLD, Decisions
 from narrative_pipeline.methods.taxonomy.first_stage.encoder import FineTuning
 from narrative_pipeline.methods.taxonomy.first_stage.learners import NeighbourLearner, VectorLearner
 from narrative_pipeline.methods.taxonomy.first_stage.thorough import thorough
@@ -118,7 +118,7 @@ def test_entailment_lowers_a_denial_that_likeness_alone_takes_for_the_claim(tmp_
         return fitted.score(texts, embedder)[:, 0]
 
     claim, denial, _ = scores(thorough(small, tmp_path))
-    assert denial < 0.95 < 0.99 < min(claim, scores(small)[1])
+    assert denial < UNTUNED_THRESHOLD < 0.99 < min(claim, scores(small)[1])
 
 
 def test_the_encoder_learns_and_survives_saving(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from narrative_pipeline.study.readers.local_agreement import Measured
 # A narrative's share of the subject pools many answers, whose errors mostly cancel.
 LEFT_IN_NARRATIVES = 1 / 3
 # The reader errs much alike in two groups. This part of its error, on each side, does not cancel.
-UNSHARED = 0.5
+UNSHARED = 0.6
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.special import expit
 
 from narrative_pipeline.corpus.text.passages import LONGEST_SENTENCE_BYTES, passage_spans
 from narrative_pipeline.methods.taxonomy.entries import Taxonomy
@@ -33,6 +34,7 @@ OTHER_HANDICAP = 1.5  # in spreads: a narrative's own definition resembles all o
 # A passage is checked against the definitions of its likeliest few leaves, from this score up.
 MOST_CHECKED, LEAST_CHECKED = 3, 0.1
 USUAL_SUPPORT, SUPPORT_WEIGHT = -2.2, 0.6  # the log odds of entailment that change nothing
+REFUTING_SUPPORT = -1.8  # from the usual; below it, no likeness makes a claim likelier than not
 
 
 class Described(NamedTuple):
@@ -90,14 +92,17 @@ class Resemblance(Saveable, saved_as="Resemblance"):
         likeness = WORDS_WEIGHT * likeness + vectors @ self.leaf_vectors.T
         starts = np.flatnonzero(np.diff(passages["owner"].to_numpy().astype(int), prepend=-1))
         odds, support = self._odds(likeness, embedder), None
+        guess = _chances(odds)
         if isinstance(embedder, ThoroughEmbedder):
-            support = self._support(passages["text"], _chances(odds), embedder)
-            odds *= np.exp(SUPPORT_WEIGHT * support)
+            support = self._support(passages["text"], guess, embedder)
+            # A denial in a definition's own words resembles it more than any claim does.
+            most = np.where(support != 0, expit(support - REFUTING_SUPPORT), 1)
+            guess = np.minimum(_chances(odds * np.exp(SUPPORT_WEIGHT * support)), most)
         return Described(
             terms,
             unit_rows(np.add.reduceat(vectors, starts)),
             np.maximum.reduceat(likeness, starts),
-            np.maximum.reduceat(_chances(odds), starts),
+            np.maximum.reduceat(guess, starts),
             None if support is None else np.maximum.reduceat(support, starts),
         )
 
