@@ -97,7 +97,7 @@ def measure(subject: Subject, project: Project) -> dict[str, Any]:
         "AUC": max((max(area, 1 - area) for area in areas.values()), default=0.5),
         "narratives": len(narratives),
     }
-    if len(overall):
+    if len(overall) > 1:
         largest, share = overall.row(0)
         its_side = (truth["side"] == (areas[str(largest)] >= 0.5)).mean()
         row |= {

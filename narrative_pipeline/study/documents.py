@@ -16,6 +16,7 @@ from narrative_pipeline.digest import digest
 from narrative_pipeline.engine.graph import partition_name
 from narrative_pipeline.engine.rows import runs
 from narrative_pipeline.engine.step import Output
+from narrative_pipeline.models.kernels.threads import in_threads
 from narrative_pipeline.store.frames import add_frames, add_table, scan
 from narrative_pipeline.store.manifest import batch_name
 from narrative_pipeline.store.tables.corpus import DOCUMENTS, REJECTED_DOCUMENTS
@@ -24,9 +25,11 @@ from narrative_pipeline.study.context import StudyContext
 
 INDEX = ["document_id", "text_hash", "language", "year", "copy_of"]
 BATCH_DOCUMENTS, BATCH_BYTES = 25_000, 16_000_000
+_STORED_AT_ONCE = 4  # files
 
 
 class _File(NamedTuple):
+    name: str
     partition: str
     documents: int
     text_bytes: int
@@ -69,21 +72,26 @@ def _stored(context: StudyContext, corpus: OpenCorpus) -> Output:
     known = context.previous.facts.get("_files", {}) if context.previous else {}
     contents: dict[str, str] = {}
 
+    def keep(named: tuple[str, pl.DataFrame]) -> tuple[str, Path]:
+        name, batch = named
+        content = _content(batch.drop("text"))
+        if context.previous and known.get(name) == content:
+            return content, context.file(context.previous, name)
+        return content, store.files / add_table(store, DOCUMENTS, batch)
+
     def listed() -> Iterator[pl.DataFrame]:
         batches = corpus.in_batches(rows, [file.documents for file in files])
-        for file, batch in zip(files, batches, strict=True):
-            facts = partitions.setdefault(file.partition, {"documents": 0, "files": []})
-            name = batch_name(file.partition, len(facts["files"]))
-            contents[name] = _content(batch.drop("text"))
-            facts["documents"] += len(batch)
-            facts["files"].append(len(batch))
-            facts["rows"] = digest(facts.get("rows"), contents[name])
-            facts["texts"] = digest(facts.get("texts"), _content(batch.select("text_hash")))
-            if context.previous and known.get(name) == contents[name]:
-                output.objects[name] = context.file(context.previous, name)
-            else:
-                output.objects[name] = store.files / add_table(store, DOCUMENTS, batch)
-            yield batch.select(INDEX)
+        for start in range(0, len(files), _STORED_AT_ONCE):
+            some = [(file, next(batches)) for file in files[start : start + _STORED_AT_ONCE]]
+            kept = in_threads(keep, ((file.name, batch) for file, batch in some))
+            for (file, batch), (content, path) in zip(some, kept, strict=True):
+                contents[file.name], output.objects[file.name] = content, path
+                facts = partitions.setdefault(file.partition, {"documents": 0, "files": []})
+                facts["documents"] += len(batch)
+                facts["files"].append(len(batch))
+                facts["rows"] = digest(facts.get("rows"), content)
+                facts["texts"] = digest(facts.get("texts"), _content(batch.select("text_hash")))
+                yield batch.select(INDEX)
 
     output.objects["index"] = store.files / add_frames(store, listed())
     output.facts = {
@@ -106,9 +114,10 @@ def _in_files(documents: pl.DataFrame) -> tuple[pl.DataFrame, list[_File]]:
     lengths, files = documents[LENGTH].to_numpy(), []
     sizes = [int(row[-1]) for row in partitions]
     for (name, *_), rows in zip(partitions, runs(sizes), strict=True):
-        for part in batches_by_size(lengths[rows], BATCH_BYTES, BATCH_DOCUMENTS):
+        for number, part in enumerate(batches_by_size(lengths[rows], BATCH_BYTES, BATCH_DOCUMENTS)):
             theirs = lengths[rows][part]
-            files.append(_File(name, len(theirs), int(theirs.sum(dtype=np.int64))))
+            size = int(theirs.sum(dtype=np.int64))
+            files.append(_File(batch_name(name, number), name, len(theirs), size))
     return documents, files
 
 
@@ -149,7 +158,7 @@ def _judge(
 def _batches(files: list[_File]) -> list[int]:
     """Small files are worked on together."""
     found: list[list[int]] = []
-    for _, count, size in files:
+    for *_, count, size in files:
         if not found or found[-1][0] + count > BATCH_DOCUMENTS or found[-1][1] + size > BATCH_BYTES:
             found.append([0, 0])
         found[-1] = [found[-1][0] + count, found[-1][1] + size]
