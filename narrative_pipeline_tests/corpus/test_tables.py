@@ -97,7 +97,8 @@ def test_nested_json_is_flattened_and_long_numbers_keep_their_digits(tmp_path):
         ("t.xml", "<a><b></a>", "not valid XML"),
         ("t.rds", "id,text", "save it as CSV"),
     ],
-    ids=lambda value: str(value)[:20],
+    # Packed bytes hold the time, and parallel workers must agree on every test's name.
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_bad_table_gives_one_line_with_the_cause(tmp_path, name, content, message):
     write(tmp_path, {name: content})
