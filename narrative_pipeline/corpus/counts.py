@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from narrative_pipeline.corpus.text.batching import batches
+from narrative_pipeline.models.kernels.threads import in_threads
 from narrative_pipeline.models.saving import Saveable
+from narrative_pipeline.models.vectors import moved_columns
 
 _BATCH_BYTES = 8_000_000
 
@@ -31,17 +33,13 @@ class Counts(Saveable, saved_as="Counts"):
     def without_unused_words(self) -> "Counts":
         is_used = np.bincount(self.matrix.indices, minlength=len(self.vocabulary)) > 0
         words = [self.vocabulary[column] for column in np.flatnonzero(is_used).tolist()]
-        columns = (np.cumsum(is_used, dtype=np.int32) - 1)[self.matrix.indices]
-        parts = self.matrix.data, columns, self.matrix.indptr
-        return Counts(sparse.csr_array(parts, (self.matrix.shape[0], len(words))), words)
+        places = np.cumsum(is_used, dtype=np.int32) - 1
+        return Counts(moved_columns(self.matrix, places, len(words)), words)
 
     def over(self, vocabulary: Sequence[str]) -> sparse.csr_array:
         """The counts of just these distinct words, in this order; zeros for those never seen."""
         places = _places(_series(self.vocabulary), _series(vocabulary))
-        known = np.flatnonzero(places >= 0)
-        kept = self.matrix[:, known]
-        shape = (kept.shape[0], len(vocabulary))
-        matrix = sparse.csr_array((kept.data, places[known][kept.indices], kept.indptr), shape)
+        matrix = moved_columns(self.matrix, places, len(vocabulary))
         matrix.sort_indices()
         return matrix
 
@@ -58,7 +56,6 @@ def count_words(texts: pl.Series, language: str) -> Counts:
     # Imported here so that reading saved counts does not load Numba.
     from narrative_pipeline.corpus.text.chunks import count_chunks
     from narrative_pipeline.corpus.text.words import split_words, without_links
-    from narrative_pipeline.models.kernels.threads import in_threads
 
     def count_batch(rows: slice) -> Counts:
         chunk_counts, chunks = count_chunks(without_links(texts[rows]))
@@ -86,10 +83,7 @@ def stack_counts(parts: Sequence[Counts]) -> Counts:
     vocabulary = spellings.unique().sort()
     ends = np.cumsum([len(part.vocabulary) for part in parts])
     blocks = [
-        sparse.csr_array(
-            (part.matrix.data, places[part.matrix.indices], part.matrix.indptr),
-            (part.matrix.shape[0], len(vocabulary)),
-        )
+        moved_columns(part.matrix, places, len(vocabulary))
         for part, places in zip(parts, np.split(_places(spellings, vocabulary), ends), strict=False)
     ]
     return Counts(sparse.vstack(blocks, format="csr"), vocabulary.to_list())

@@ -15,6 +15,7 @@ from narrative_pipeline.engine.reads import Reads
 from narrative_pipeline.engine.rows import MOST_THREADS, Batched, Stored, runs
 from narrative_pipeline.engine.step import Output
 from narrative_pipeline.engine.storing import store_objects, store_tables
+from narrative_pipeline.models.kernels.threads import in_threads
 from narrative_pipeline.models.saving import Saveable
 from narrative_pipeline.progress import progress
 from narrative_pipeline.store.files import replacing
@@ -61,8 +62,6 @@ class Work:
             return self._keep(path, make())
 
     def by_batch(self, sizes: Sequence[int], work: Callable[[slice], Output]) -> Output:
-        from narrative_pipeline.models.kernels.threads import in_threads
-
         self._passes += 1
         # The step's fit follows from what it has read so far.
         name = digest(self._passes, self._reads.main, self._reads.side)

@@ -9,12 +9,12 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from narrative_pipeline.models.kernels.threads import in_threads
 from narrative_pipeline.models.saving import Saveable
 
 _SAME_DOCUMENT = ("document_id", "text_hash", "language")
 # Each thread holds a batch, so the cores of a large machine would otherwise fill its memory.
 MOST_THREADS = 8
-_MANY_ROWS = 200_000  # to open, from which threads are worth loading Numba for
 
 
 @dataclass
@@ -97,12 +97,7 @@ class Batched(Generic[ByDocument]):
         def piece(number: int) -> ByDocument:
             return self._within(number, wanted[number] - self._ends[number] + self.sizes[number])
 
-        if sum(self.sizes[number] for number in wanted) > _MANY_ROWS:
-            from narrative_pipeline.models.kernels.threads import in_threads
-
-            pieces = in_threads(piece, wanted, MOST_THREADS)
-        else:
-            pieces = [piece(number) for number in wanted]
+        pieces = in_threads(piece, wanted, MOST_THREADS)
         found = stack(pieces or [self._within(0, rows)])
         return found if (np.diff(order) > 0).all() else take(found, np.argsort(order))
 

@@ -44,6 +44,11 @@ class Saveable:
         return loaded
 
 
+def _are_strings(items: list[Any]) -> bool:
+    """A vocabulary is long, and is JSON as it stands."""
+    return set(map(type, items)) <= {str}
+
+
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
@@ -59,16 +64,14 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"items": [[key, _encode(item, arrays)] for key, item in value.items()]}
     if isinstance(value, tuple):
         return {"tuple": _encode(list(value), arrays)}
-    if isinstance(value, list):
-        return [item if type(item) is str else _encode(item, arrays) for item in value]
+    if isinstance(value, list) and not _are_strings(value):
+        return [_encode(item, arrays) for item in value]
     return value
 
 
 def _decode(value: Any, arrays: Any) -> Any:
     match value:
-        case list() if set(map(type, value)) <= {str}:  # a vocabulary is long
-            return value
-        case list():
+        case list() if not _are_strings(value):
             return [_decode(item, arrays) for item in value]
         case {"array": name}:
             return arrays[name]

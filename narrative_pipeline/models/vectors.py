@@ -1,4 +1,4 @@
-"""Rows of a matrix as directions."""
+"""Rescaling a matrix's rows, and renumbering its columns."""
 
 import numpy as np
 from scipy import sparse
@@ -24,3 +24,13 @@ def _squared_lengths(matrix: np.ndarray | sparse.csr_array) -> np.ndarray:
 def scaled_rows(matrix: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
     values = matrix.data * np.repeat(scales, np.diff(matrix.indptr))
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def moved_columns(matrix: sparse.csr_array, places: np.ndarray, width: int) -> sparse.csr_array:
+    """Each column goes to its place, or is dropped if that is -1. Rows are left unsorted."""
+    values, columns, starts = matrix.data, places[matrix.indices], matrix.indptr
+    if columns.min(initial=0) < 0:
+        kept = np.flatnonzero(columns >= 0)
+        values, columns = values[kept], columns[kept]
+        starts = np.searchsorted(kept, starts).astype(starts.dtype)
+    return sparse.csr_array((values.copy(), columns, starts.copy()), (matrix.shape[0], width))

@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import huggingface_hub
-import numba
 import numpy as np
 import pytest
 
@@ -26,7 +25,7 @@ def test_a_vector_depends_on_nothing_but_its_text(language, tmp_path, monkeypatc
     assert together[0] @ together[1] > together[0] @ together[2] + 0.3
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     again = load_embedder([language], tmp_path / "second")
     assert (np.vstack([again.embed([text]) for text in TEXTS]) == together).all()
 

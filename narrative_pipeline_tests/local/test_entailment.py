@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 
@@ -20,9 +19,9 @@ def counting_tokens(batch):
 
 
 def test_a_score_depends_on_neither_other_pairs_nor_threads(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
     together = Entailment(tmp_path / "together", MODEL).scores([FOR, AGAINST])
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     alone = [Entailment(tmp_path, MODEL).scores([pair])[0] for pair in (FOR, AGAINST)]
     assert (together == alone).all()
 

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -108,7 +107,7 @@ def test_unrelated_documents_predict_about_the_frequencies(name):
 def test_the_fit_is_the_same_on_any_number_of_threads(monkeypatch):
     results = []
     for threads in (1, 2):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
         with threadpool_limits(threads):
             results.append(fit(FORMS["words"]).predict(COUNTS))
     np.testing.assert_array_equal(*results)

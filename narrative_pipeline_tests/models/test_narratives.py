@@ -1,7 +1,6 @@
 import copy
 import io
 
-import numba
 import numpy as np
 import pytest
 
@@ -193,7 +192,7 @@ def test_a_handful_of_documents_gives_no_more_narratives_than_sides(asked, n_doc
 def test_a_large_fit_is_the_same_on_any_number_of_threads(monkeypatch):
     planted, results = plant(12_000), []
     for threads in (1, 3):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
         fit = NarrativeModel(3).fit(planted.codes, planted.n_answers)
         results.append([fit.transform(planted.codes), fit.answer_probabilities_, fit.stability_])
     np.testing.assert_equal(*results)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 from xxhash import xxh3_64_intdigest
 
 from narrative_pipeline.digest import digest
@@ -13,6 +12,7 @@ from narrative_pipeline.engine.rows import Batched
 from narrative_pipeline.methods.narratives.settings import NarrativeStudy
 from narrative_pipeline.models.narratives.tree import Answered
 from narrative_pipeline.models.narratives.words import Words
+from narrative_pipeline.models.vectors import moved_columns
 from narrative_pipeline.store.tables.study import SELECTED_DOCUMENTS
 from narrative_pipeline.study.answers import encode_answers
 from narrative_pipeline.study.context import StudyContext
@@ -111,8 +111,8 @@ class NarrativeContext(StudyContext):
         """The same, where the documents' evidence is at hand."""
         counts, ids = self.counts.take(rows), self.stored_documents("document_id").take(rows)
         views = [
-            _moved(evidence.words, self._passage_columns),
-            _moved(counts.matrix, _columns(counts.vocabulary)),
+            moved_columns(evidence.words, self._passage_columns, WORD_COLUMNS),
+            moved_columns(counts.matrix, _columns(counts.vocabulary), WORD_COLUMNS),
         ]
         return Words(views, _hashes(ids["document_id"].to_list()))
 
@@ -124,11 +124,6 @@ class NarrativeContext(StudyContext):
 def _columns(vocabulary: list[str]) -> np.ndarray:
     """Vocabularies change with the corpus. A word's hash is its column in every fit."""
     return (_hashes(vocabulary) % WORD_COLUMNS).astype(np.int32)
-
-
-def _moved(counts: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
-    parts = counts.data > 0, columns[counts.indices], counts.indptr
-    return sparse.csr_array(parts, (counts.shape[0], WORD_COLUMNS))
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:

@@ -4,6 +4,7 @@ Kernels release the GIL and run on plain Python threads. Numba's own thread pool
 as each of them aborts the process either after a fork or when entered from two threads at once.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,6 @@ from functools import cache
 from threading import Lock
 from typing import TypeVar
 
-import numba
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -21,12 +21,19 @@ _blas_setting, _blas_limit, _blas_users = Lock(), ExitStack(), 0
 _thread_pools = cache(ThreadpoolController)
 
 
+def thread_count() -> int:
+    """As Numba counts them, without the time that it takes to import."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, int(asked) if asked.isdecimal() else cores or 1)
+
+
 def in_threads(
     work: Callable[[Task], Result], tasks: Iterable[Task], most: int | None = None
 ) -> list[Result]:
-    """Results in the order of the tasks. NUMBA_NUM_THREADS sets the number of threads."""
+    """Results in the order of the tasks."""
     tasks = list(tasks)
-    threads = min(numba.config.NUMBA_NUM_THREADS, most or len(tasks), len(tasks))
+    threads = min(thread_count(), most or len(tasks), len(tasks))
     if threads <= 1:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:

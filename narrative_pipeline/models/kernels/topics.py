@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from narrative_pipeline.models.kernels.lanes import LANES, load, spread, store, totals
-from narrative_pipeline.models.kernels.threads import in_threads
+from narrative_pipeline.models.kernels.threads import in_threads, thread_count
 
 # Below this many products, handing work to another thread costs more than it saves.
 _PRODUCTS_PER_TASK = 2_000_000
@@ -79,7 +79,7 @@ def _parts(counts: sparse.csr_array) -> tuple[np.ndarray, ...]:
 
 
 def _by_rows(counts: sparse.csr_array, width: int, work: Callable[[int, int], None]) -> None:
-    threads = numba.config.NUMBA_NUM_THREADS
+    threads = thread_count()
     wanted = counts.nnz * width // _PRODUCTS_PER_TASK
     tasks = max(1, wanted) if wanted < threads else threads * min(wanted // threads, 4)
     cuts = np.searchsorted(counts.indptr, np.arange(1, tasks) * counts.nnz // tasks)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from narrative_pipeline.models.saving import Saveable
-from narrative_pipeline.models.vectors import unit_rows
+from narrative_pipeline.models.vectors import moved_columns, unit_rows
 
 # How much of what a document hears it passes on to those that resemble it. Up to 1, more of it
 # favours the few broad divisions of the corpus over likenesses between pairs.
@@ -72,10 +72,8 @@ class Resemblance(Saveable, saved_as="WordResemblance"):
         for view, columns, rarity in zip(words.views, self.columns, self.rarities, strict=True):
             places = np.full(view.shape[1], -1, np.int32)
             places[columns] = np.arange(len(columns))
-            found = places[view.indices]
-            values = np.append(rarity, np.float32(0))[found] * (view.data > 0)
-            parts = values, found.clip(0), view.indptr.copy()
-            used = sparse.csr_array(parts, (view.shape[0], len(columns)))
+            used = moved_columns(view, places, len(columns))
+            used.data = rarity[used.indices] * (used.data > 0)
             used.eliminate_zeros()
             weighed.append(unit_rows(used))
         return weighed

@@ -94,9 +94,11 @@ class Resemblance(Saveable, saved_as="Resemblance"):
         odds, support = self._odds(likeness, embedder), None
         guess = _chances(odds)
         if isinstance(embedder, ThoroughEmbedder):
-            support = self._support(passages["text"], guess, embedder)
+            ranks = np.argsort(np.argsort(-guess, axis=1, kind="stable"), axis=1)
+            is_checked = (ranks < MOST_CHECKED) & (guess > LEAST_CHECKED)
+            support = self._support(passages["text"], is_checked, embedder)
             # A denial in a definition's own words resembles it more than any claim does.
-            most = np.where(support != 0, expit(support - REFUTING_SUPPORT), 1)
+            most = np.where(is_checked, expit(support - REFUTING_SUPPORT), 1)
             guess = np.minimum(_chances(odds * np.exp(SUPPORT_WEIGHT * support)), most)
         return Described(
             terms,
@@ -107,12 +109,11 @@ class Resemblance(Saveable, saved_as="Resemblance"):
         )
 
     def _support(
-        self, passages: pl.Series, guess: np.ndarray, embedder: ThoroughEmbedder
+        self, passages: pl.Series, is_checked: np.ndarray, embedder: ThoroughEmbedder
     ) -> np.ndarray:
-        ranks = np.argsort(np.argsort(-guess, axis=1, kind="stable"), axis=1)
-        rows, leaves = np.nonzero((ranks < MOST_CHECKED) & (guess > LEAST_CHECKED))
+        rows, leaves = np.nonzero(is_checked)
         pairs = zip(passages.gather(rows), pl.Series(self.definitions).gather(leaves), strict=True)
-        support = np.zeros(guess.shape, np.float32)
+        support = np.zeros(is_checked.shape, np.float32)
         support[rows, leaves] = embedder.support(list(pairs)) - USUAL_SUPPORT
         return support
 
