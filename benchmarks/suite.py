@@ -21,6 +21,7 @@ from narrative_pipeline import Project, UserError
 SEEN = {"d031", "d204", "d426", "d519", "a00", "a04", "a08", "a12", "cards", "neurips", "ukraine"}
 CARDS_PARAGRAPHS, ABSTRACTS = 400, 80
 SMALL_SIDE = 0.4
+SURE = 0.9  # of a document, in one narrative
 
 
 class Subject(NamedTuple):
@@ -99,10 +100,12 @@ def measure(subject: Subject, project: Project) -> dict[str, Any]:
     }
     if len(overall) > 1:
         largest, share = overall.row(0)
-        its_side = (truth["side"] == (areas[str(largest)] >= 0.5)).mean()
+        is_its = scored["side"] == (areas[str(largest)] >= 0.5)
+        its_side, gaps = is_its.mean(), (scored[str(largest)] - is_its).abs()
         row |= {
             "largest": share,
             "its side": its_side,
+            "surely misplaced": (gaps > SURE).mean(),
             "wrong majority": bool(share > 0.5 and its_side < SMALL_SIDE),
         }
     return row | {"headline": headline}

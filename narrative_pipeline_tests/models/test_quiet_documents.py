@@ -68,6 +68,18 @@ def test_quiet_documents_join_the_side_whose_words_they_use():
     assert model.sizes_[1] == pytest.approx(SIDE.mean(), abs=0.08)
 
 
+def test_one_who_answers_the_other_side_in_its_words_keeps_its_own_side():
+    rng = np.random.default_rng(0)
+    codes = answers(rng.random((COUNT, QUESTIONS)) < 0.4, rng)
+    read = Answered(codes, [3] * QUESTIONS, None, words_of(SIDE, rng), (), [0, 1, -1] * QUESTIONS)
+    model = fit_narratives(read)
+    of_the_many = Words([sparse.csr_array(np.arange(60)[None] >= 30)], np.array([COUNT]))
+    priors = model.by_words(of_the_many)
+    assert 0.8 < priors[0, 0] / priors.sum() < 0.96
+    dissent = np.array([[2, 2, 0, 0, 0, 0]], np.int8)
+    assert model.transform(dissent, np.full(dissent.shape, 0.8), priors)[0, 1] > 0.5
+
+
 def test_a_doubtful_answer_moves_a_document_less_than_a_sure_one():
     rng = np.random.default_rng(0)
     model = fit_narratives(Answered(answers(np.ones(QUESTIONS, int), rng), [3] * QUESTIONS))

@@ -27,7 +27,9 @@ SMOOTHING, SMOOTHING_FADES = 1.0, 50.0  # both in answers to one question
 SIDE_LOG_ODDS, SIDE_ANSWERS = 1.0, 10.0
 TOLERANCE = 1e-5  # nats per document, per accelerated step
 MAX_STEPS = 300
-MOST_LOG_ODDS = 3.0  # for or against a narrative, so that no words outweigh plain answers
+# For or against a narrative. One who answers the other side uses its words, so even the clearest
+# words mislead now and then, and must not outweigh a plain answer.
+MOST_LOG_ODDS = 1.0
 
 
 @cache
@@ -140,7 +142,7 @@ class Mixture(Saveable, saved_as="NarrativeMixture"):
 
     def tilted(self, log_odds: np.ndarray) -> np.ndarray:
         """Each document's concentration, once `log_odds` are added to those of the narratives."""
-        odds = self.concentration * np.exp(log_odds.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS))
+        odds = self.concentration * np.exp(MOST_LOG_ODDS * np.tanh(log_odds / MOST_LOG_ODDS))
         return odds * (self.concentration.sum() / odds.sum(axis=1, keepdims=True))
 
     def posterior(

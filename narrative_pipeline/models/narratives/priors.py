@@ -10,7 +10,14 @@ import numpy as np
 
 from narrative_pipeline.models.kernels.mixture import normalise_blocks
 from narrative_pipeline.models.narratives.answer_tokens import CONFIDENCES
-from narrative_pipeline.models.narratives.mixture import COARSE, Mixture, Sample, climb, lattice
+from narrative_pipeline.models.narratives.mixture import (
+    COARSE,
+    MOST_LOG_ODDS,
+    Mixture,
+    Sample,
+    climb,
+    lattice,
+)
 
 # The log odds that one standard deviation of the words' evidence is worth: a normal prior's mean
 # and spread. Where no options declare sides, words may follow something else, such as the period.
@@ -62,7 +69,8 @@ def fit_priors(
     for _ in range(steps):
         priors = fit.tilted(trust * heard)
         moved = scale * (fit.posterior(sample.tokens, priors)[0] - priors / total)
-        scores = np.column_stack([moved, (moved * heard).sum(axis=1)])
+        slopes = heard * (1 - np.tanh(trust * heard / MOST_LOG_ODDS) ** 2)
+        scores = np.column_stack([moved, (moved * slopes).sum(axis=1)])
         pull = np.append(1 - count * fit.concentration / total, precision[-1] * (expected - trust))
         information = (scores.T * weights) @ scores + np.diag(precision)
         step = np.linalg.solve(information, weights @ scores + pull).clip(-1, 1)
