@@ -34,7 +34,7 @@ def match_keys(wanted: pl.DataFrame, offered: pl.DataFrame) -> pl.Series:
 
 def _loosely(key: pl.Expr) -> pl.Expr:
     plain = key.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    return plain.str.strip_chars(" '").str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")
+    return plain.str.strip_chars(" '\0").str.replace(r"^0*([0-9]+)(\.0+)?$", "${1}")
 
 
 def match_ids(ids: pl.Series, offered: pl.Series) -> pl.Series:

@@ -178,5 +178,6 @@ def test_keys_are_forgiven_only_where_none_could_be_confused():
     assert match(["USA", "007", "x", None], ["7", "usa", None]) == [1, 0, None, None]
     assert match(["ab", "AB"], ["AB"]) == [None, 0]
     assert match(["07"], ["7", "007"]) == [None]
+    assert match(["USA"], ["USA\0\0"]) == [0]  # as fixed-width exports pad a value
     ids = pl.Series(["2003/a", "2003/b", "2004/b"])
     assert match_ids(ids, pl.Series(["a.txt", "b", "2004\\b.txt"])).to_list() == [0, None, 2]
