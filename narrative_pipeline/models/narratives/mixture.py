@@ -27,9 +27,9 @@ SMOOTHING, SMOOTHING_FADES = 1.0, 50.0  # both in answers to one question
 SIDE_LOG_ODDS, SIDE_ANSWERS = 1.0, 10.0
 TOLERANCE = 1e-5  # nats per document, per accelerated step
 MAX_STEPS = 300
-# For or against a narrative. One who answers the other side uses its words, so even the clearest
-# words mislead now and then, and must not outweigh a plain answer.
-MOST_LOG_ODDS = 1.0
+# The most log odds that words give for or against a narrative. One who answers the other side uses
+# its words, so they must not outweigh a plain answer, unless answers alone show no narratives.
+SWAY, SWAY_OF_WORDS_ALONE = 1.0, 3.0
 
 
 @cache
@@ -128,6 +128,7 @@ class Mixture(Saveable, saved_as="NarrativeMixture"):
     converged: bool = False
     # (documents, narratives): what each fitted document adds to the log odds of those like it
     messages: np.ndarray | None = None
+    sway: float = SWAY
 
     def __len__(self) -> int:
         return len(self.concentration)
@@ -142,7 +143,7 @@ class Mixture(Saveable, saved_as="NarrativeMixture"):
 
     def tilted(self, log_odds: np.ndarray) -> np.ndarray:
         """Each document's concentration, once `log_odds` are added to those of the narratives."""
-        odds = self.concentration * np.exp(MOST_LOG_ODDS * np.tanh(log_odds / MOST_LOG_ODDS))
+        odds = self.concentration * np.exp(self.sway * np.tanh(log_odds / self.sway))
         return odds * (self.concentration.sum() / odds.sum(axis=1, keepdims=True))
 
     def posterior(

@@ -12,7 +12,7 @@ from narrative_pipeline.models.kernels.threads import serial_blas
 from narrative_pipeline.models.narratives import counts
 from narrative_pipeline.models.narratives.answer_tokens import AnswerTokens, Silence, emphasis
 from narrative_pipeline.models.narratives.matching import matched_ids
-from narrative_pipeline.models.narratives.mixture import Mixture, Sample, climb, effective
+from narrative_pipeline.models.narratives.mixture import SWAY, Mixture, Sample, climb, effective
 from narrative_pipeline.models.narratives.profiles import answer_probabilities, stances
 from narrative_pipeline.models.narratives.search import QUICK
 from narrative_pipeline.models.narratives.words import Resemblance, Words
@@ -42,6 +42,7 @@ class NarrativeModel(Saveable, saved_as="NarrativeModel"):
     # What a model has that was fitted without words, or saved in format 1.
     resemblance_: Resemblance | None = None
     messages_: np.ndarray | None = None
+    sway_ = SWAY
     poor_score_ = -np.inf
     refits_: Sequence[Mixture] = ()
     support_: Sequence[counts.Support] = ()
@@ -127,6 +128,7 @@ class NarrativeModel(Saveable, saved_as="NarrativeModel"):
         fit, self.refits_, self.stability_ = found.mean, found.refits, found.stability
         self.profiles_, self.concentration_ = fit.profiles, fit.concentration
         self.messages_, self.converged_, self.n_narratives_ = fit.messages, fit.converged, count
+        self.sway_ = fit.sway
         if len(last.sample) < len(sample):
             priors = None if words is None else self._priors(fit, words.take(slice(len(sample))))
             fit = climb(sample, fit, QUICK, priors)
@@ -237,7 +239,9 @@ class NarrativeModel(Saveable, saved_as="NarrativeModel"):
         return self.profiles_
 
     def _mixture(self) -> Mixture:
-        return Mixture(self.profiles_, self.concentration_, messages=self.messages_)
+        return Mixture(
+            self.profiles_, self.concentration_, messages=self.messages_, sway=self.sway_
+        )
 
     def _priors(self, fit: Mixture, words: Words | None) -> np.ndarray | None:
         if words is None or self.resemblance_ is None or fit.messages is None:

@@ -12,7 +12,7 @@ from narrative_pipeline.models.kernels.mixture import normalise_blocks
 from narrative_pipeline.models.narratives.answer_tokens import CONFIDENCES
 from narrative_pipeline.models.narratives.mixture import (
     COARSE,
-    MOST_LOG_ODDS,
+    SWAY_OF_WORDS_ALONE,
     Mixture,
     Sample,
     climb,
@@ -35,12 +35,12 @@ def priors_of(sample: Sample, fit: Mixture) -> np.ndarray | None:
 
 def with_words(sample: Sample, start: Mixture) -> Mixture:
     """Fit the priors to the narratives and the narratives to the priors, in turn."""
-    fit, trust, before = start, None, np.zeros(1)
+    fit, trust, before = replace(start, sway=SWAY_OF_WORDS_ALONE), None, np.zeros(1)
     for _ in range(MOST_ROUNDS):
         fit, trust = fit_priors(sample, fit, sample.weights, trust, steps=1)
         priors = priors_of(sample, fit)
         assert priors is not None
-        fit = replace(climb(sample, fit, TOLERANCE, priors), messages=fit.messages)
+        fit = replace(climb(sample, fit, TOLERANCE, priors), messages=fit.messages, sway=fit.sway)
         if np.abs(priors - before).mean() < SETTLED * fit.concentration.sum():
             break
         before = priors
@@ -69,7 +69,7 @@ def fit_priors(
     for _ in range(steps):
         priors = fit.tilted(trust * heard)
         moved = scale * (fit.posterior(sample.tokens, priors)[0] - priors / total)
-        slopes = heard * (1 - np.tanh(trust * heard / MOST_LOG_ODDS) ** 2)
+        slopes = heard * (1 - np.tanh(trust * heard / fit.sway) ** 2)
         scores = np.column_stack([moved, (moved * slopes).sum(axis=1)])
         pull = np.append(1 - count * fit.concentration / total, precision[-1] * (expected - trust))
         information = (scores.T * weights) @ scores + np.diag(precision)
